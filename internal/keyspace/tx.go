@@ -1,0 +1,129 @@
+package keyspace
+
+import (
+	"github.com/tidwall/buntdb"
+
+	"github.com/park/park/internal/wire"
+)
+
+// A Tx reads, and in Update changes, the state. It is valid only inside the call that gave it.
+//
+// Set keeps its strings. A string cut from a log entry or a command would keep all of
+// that alive, so build keys by concatenation and values with Record.
+type Tx struct {
+	Position
+	data     *dataset
+	bunt     *buntdb.Tx
+	writable bool
+
+	// The writer's.
+	undo     []undoStep
+	events   []Event
+	overlays []*overlay
+	scratch  wire.Buf
+
+	// A reader's.
+	steps  int // since it last let the writer in
+	before *overlay
+}
+
+// A slot is what a key holds, or that it holds nothing.
+type slot struct {
+	value  string
+	exists bool
+}
+
+type undoStep struct {
+	key string
+	was slot
+}
+
+// Get returns the record at key.
+func (tx *Tx) Get(key string) (value string, ok bool) {
+	tx.step(1)
+	if tx.before != nil {
+		if was, changed := tx.before.Get(key); changed {
+			return was.value, was.exists
+		}
+	}
+	value, err := tx.bunt.Get(key)
+	return value, err == nil
+}
+
+// Set stores value at key.
+func (tx *Tx) Set(key, value string) {
+	tx.undo = append(tx.undo, undoStep{key, tx.write(key, slot{value, true})})
+}
+
+// Record starts an encoding for Put, in a buffer that the next Record reuses.
+func (tx *Tx) Record() wire.Buf { return tx.scratch[:0] }
+
+// Put stores a copy of record at key.
+func (tx *Tx) Put(key string, record wire.Buf) {
+	tx.scratch = record
+	tx.Set(key, string(record))
+}
+
+// Delete removes the record at key, and reports whether there was one.
+func (tx *Tx) Delete(key string) bool {
+	was := tx.write(key, slot{})
+	if was.exists {
+		tx.undo = append(tx.undo, undoStep{key, was})
+	}
+	return was.exists
+}
+
+func (tx *Tx) write(key string, next slot) (was slot) {
+	if !tx.writable {
+		panic("keyspace: a write inside View")
+	}
+	var err error
+	if next.exists {
+		was.value, was.exists, err = tx.bunt.Set(key, next.value, nil)
+		must(err)
+		tx.data.account(key, next.value, +1)
+	} else {
+		was.value, err = tx.bunt.Delete(key)
+		was.exists = err == nil
+	}
+	if was.exists {
+		tx.data.account(key, was.value, -1)
+	}
+	for _, o := range tx.overlays {
+		o.remember(key, was)
+	}
+	return was
+}
+
+func (d *dataset) account(key, value string, sign int64) {
+	d.tables[key[0]].add(key, value, sign)
+	d.total.add(key, value, sign)
+}
+
+// NextRevision takes a revision for one change.
+func (tx *Tx) NextRevision() int64 {
+	tx.Revision++
+	return tx.Revision
+}
+
+// Writes counts the records changed so far, as a measure of work that all members agree on.
+func (tx *Tx) Writes() int { return len(tx.undo) }
+
+// A Mark is a moment in an Update.
+type Mark struct {
+	position       Position
+	writes, events int
+}
+
+// Mark returns the present moment.
+func (tx *Tx) Mark() Mark { return Mark{tx.Position, len(tx.undo), len(tx.events)} }
+
+// Rollback undoes every change, revision and event since mark.
+func (tx *Tx) Rollback(mark Mark) {
+	for i := len(tx.undo) - 1; i >= mark.writes; i-- {
+		tx.write(tx.undo[i].key, tx.undo[i].was)
+	}
+	clear(tx.undo[mark.writes:])
+	clear(tx.events[mark.events:])
+	tx.Position, tx.undo, tx.events = mark.position, tx.undo[:mark.writes], tx.events[:mark.events]
+}
