@@ -3,6 +3,7 @@ package resp
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // A Code is the first word of an error reply, which is what clients match on.
@@ -58,4 +59,18 @@ func CodeOf(err error) Code {
 		return reply.Code
 	}
 	return Err
+}
+
+// TextOf returns err as a client sees it.
+func TextOf(err error) string {
+	if reply, ok := errors.AsType[*Error](err); ok {
+		return reply.Error()
+	}
+	return string(Err) + " " + err.Error()
+}
+
+// ParseError undoes TextOf.
+func ParseError(text string) error {
+	code, message, _ := strings.Cut(text, " ")
+	return &Error{Code: Code(code), Message: message}
 }

@@ -3,7 +3,6 @@
 package resp
 
 import (
-	"errors"
 	"math"
 	"strconv"
 )
@@ -57,13 +56,7 @@ func (w *Writer) OK() { w.Raw("+OK\r\n") }
 func (w *Writer) Status(text string) { w.line(KindStatus, text) }
 
 // Error writes err, under the code ERR unless it is an *Error.
-func (w *Writer) Error(err error) {
-	if reply, ok := errors.AsType[*Error](err); ok {
-		w.line(KindError, reply.Error())
-		return
-	}
-	w.line(KindError, "ERR "+err.Error())
-}
+func (w *Writer) Error(err error) { w.line(KindError, TextOf(err)) }
 
 // Int writes an integer.
 func (w *Writer) Int(n int64) { w.header(KindInt, n) }

@@ -17,6 +17,7 @@ const (
 
 	Published   // Name (the channel), Value
 	NodeOffered // Name (the domain): a claim was given up
+	QueueMoved  // Name (the queue): a waiter left it
 	KeyChanged  // DB, Name: a plain key was written, deleted or expired
 	KeyRead     // DB, Name, Token (the client): a client that caches read it
 	Flushed     // a database was emptied
@@ -37,6 +38,14 @@ func (t EventType) OfNode() bool { return NodeCreated <= t && t <= NodeDeleted }
 
 // OfLock reports whether t is a change of a lock or an election.
 func (t EventType) OfLock() bool { return LockAcquired <= t && t <= LockProclaimed }
+
+// The channels on which changes appear. No client may publish under ReservedChannels.
+const (
+	ReservedChannels = "park:"
+	DomainChannels   = "park:domain:" // then the domain
+	NodeChannels     = "park:node:"   // then the domain, "/" and the node
+	LockChannels     = "park:lock:"   // then the lock
+)
 
 // A Reason says why a node was deleted.
 type Reason string

@@ -33,7 +33,7 @@ func (tx *Tx) ScanBack(prefix, before string) iter.Seq2[string, string] {
 
 // First returns the first record that Scan would yield.
 func (tx *Tx) First(prefix, from string) (suffix, value string, ok bool) {
-	if tx.before == nil && tx.data.tables[prefix[0]].Records == 0 {
+	if tx.Empty(TableOf(prefix)) {
 		return "", "", false
 	}
 	for suffix, value := range tx.Scan(prefix, from) {

@@ -13,6 +13,7 @@ const (
 	Holdings Table = "h" // session, key of the record that ends with it
 
 	Domains   Table = "d" // name
+	DomainIDs Table = "m" // domain id
 	Nodes     Table = "n" // domain id, name
 	NodeOrder Table = "o" // domain id, created
 	Claims    Table = "c" // domain id, created
@@ -55,3 +56,6 @@ func (tx *Tx) Usage(table Table) Usage { return tx.data.tables[table[0]] }
 
 // StoredBytes estimates the memory that all records take.
 func (tx *Tx) StoredBytes() int64 { return tx.data.total.Bytes }
+
+// Empty is a quick way to learn that a table has no records. In a long read it is always false.
+func (tx *Tx) Empty(table Table) bool { return tx.before == nil && tx.Usage(table).Records == 0 }

@@ -144,6 +144,15 @@ func (r *Reader) Texts(list []string) []string {
 	return list
 }
 
+// Words is Texts for a command, so it appends at least one word, even to malformed input.
+func (r *Reader) Words(list []string) []string {
+	if words := r.Texts(list); len(words) > len(list) {
+		return words
+	}
+	r.fail()
+	return append(list, "")
+}
+
 // Rest reads all that is left.
 func (r *Reader) Rest() string {
 	s := r.rest

@@ -1,0 +1,82 @@
+package commands
+
+import (
+	"errors"
+	"strconv"
+)
+
+// Databases is how many databases SELECT chooses from.
+const Databases = 16
+
+func connectionCommands() []Command {
+	return []Command{
+		{
+			Name: "HELLO", Syntax: "[protover [AUTH username password] [SETNAME clientname]]", Kind: Local, Flags: BeforeLogin,
+			Summary: "Chooses RESP2 or RESP3, and may log in.",
+		},
+		{Name: "AUTH", Syntax: "[username] password", Kind: Local, Flags: BeforeLogin, Summary: "Logs in."},
+		{Name: "PING", Syntax: "[message]", Kind: Instant, run: ping, Summary: "Answers PONG, or the message."},
+		{Name: "ECHO", Syntax: "message", Kind: Instant, run: echo, Summary: "Answers the message."},
+		{Name: "QUIT", Kind: Local, Flags: BeforeLogin, Summary: "Closes the connection."},
+		{Name: "RESET", Kind: Local, Flags: BeforeLogin, Summary: "Returns the connection to its first state."},
+		{Name: "SELECT", Syntax: "index", Kind: Local, run: selectDB, Summary: "Chooses database 0 to 15 for keys and locks. Domains belong to none."},
+		{Name: "CLIENT ID", Kind: Local, Summary: "Gives the connection's id on this member."},
+		{Name: "CLIENT SETNAME", Syntax: "connection-name", Kind: Local, Summary: "Names the connection."},
+		{Name: "CLIENT GETNAME", Kind: Local, Summary: "Gives the connection's name."},
+		{Name: "CLIENT SETINFO", Syntax: "(LIB-NAME libname|LIB-VER libver)", Kind: Local, Summary: "Notes which library made the connection."},
+		{Name: "CLIENT INFO", Kind: Local, Summary: "Describes the connection."},
+		{Name: "CLIENT LIST", Kind: Local, Flags: Admin, Summary: "Describes this member's connections."},
+	}
+}
+
+func serverCommands() []Command {
+	return []Command{
+		{Name: "INFO", Syntax: "[section...]", Kind: Local, Summary: "Describes this member. INFO raft gives its role, leader, term and revision."},
+		{Name: "COMMAND", Kind: Instant, run: describeCommands, Summary: "Describes every command."},
+		{Name: "COMMAND INFO", Syntax: "[command-name...]", Kind: Instant, run: describeCommands, Summary: "Describes commands."},
+		{Name: "COMMAND DOCS", Syntax: "[command-name...]", Kind: Instant, run: documentCommands, Summary: "Gives the help for commands."},
+		{Name: "COMMAND COUNT", Kind: Instant, run: countCommands, Summary: "Counts the commands."},
+		{Name: "COMMAND LIST", Kind: Instant, run: listCommands, Summary: "Lists the commands' names."},
+	}
+}
+
+func ping(c *Call) error {
+	switch len(c.Args) {
+	case 0:
+		c.Out.Status("PONG")
+		return nil
+	case 1:
+		return echo(c)
+	}
+	return c.Command.wrongArity()
+}
+
+func echo(c *Call) error {
+	c.Out.Bulk(c.Args[0])
+	return nil
+}
+
+// ParseDatabase reads SELECT's argument.
+func ParseDatabase(word string) (uint8, error) {
+	db, err := strconv.Atoi(word)
+	switch {
+	case err != nil:
+		return 0, errors.New("value is not an integer or out of range")
+	case db < 0 || db >= Databases:
+		return 0, errors.New("DB index is out of range")
+	}
+	return uint8(db), nil
+}
+
+// selectDB serves transactions and scripts; the server handles a connection's own SELECT.
+func selectDB(c *Call) error {
+	db, err := ParseDatabase(c.Args[0])
+	if err == nil {
+		c.DB = db
+		c.Out.OK()
+	}
+	return err
+}
+
+// RunsInTransaction reports whether MULTI can queue the command.
+func (c *Command) RunsInTransaction() bool { return c.run != nil }

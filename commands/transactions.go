@@ -1,0 +1,36 @@
+package commands
+
+import (
+	"github.com/park/park/internal/keyspace"
+	"github.com/park/park/resp"
+)
+
+func transactionCommands() []Command {
+	return []Command{
+		{Name: "MULTI", Kind: Local, Summary: "Starts a transaction. Nothing waits inside one."},
+		{
+			Name: "EXEC", Kind: Local,
+			Summary: "Runs a transaction. An error from a PARK command undoes all of it; an error from any other is only that command's reply.",
+		},
+		{Name: "DISCARD", Kind: Local, Summary: "Drops a transaction."},
+	}
+}
+
+func (x *Executor) runTransaction(tx *keyspace.Tx, req *Request, out *resp.Writer) {
+	start, written := x.beginStep(tx), out.Len()
+	out.Array(len(req.Commands))
+	for i, words := range req.Commands {
+		x.call = Call{Tx: tx, Out: out, Request: req, x: x}
+		err := x.call.execute(words)
+		if err == nil {
+			continue
+		}
+		if command := x.call.Command; command != nil && command.IsPark() {
+			x.rollback(tx, start)
+			out.Truncate(written)
+			out.Error(resp.ExecAbort.Errorf("command %d (%s) failed, so nothing was applied: %s", i+1, command.Name, resp.TextOf(err)))
+			return
+		}
+		out.Error(err)
+	}
+}

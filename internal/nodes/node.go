@@ -1,0 +1,157 @@
+// Package nodes stores domains and their nodes, with policies and claims.
+package nodes
+
+import (
+	"fmt"
+
+	"github.com/park/park/internal/keyspace"
+	"github.com/park/park/internal/sessions"
+	"github.com/park/park/internal/wire"
+	"github.com/park/park/resp"
+)
+
+// A Node is a named value in a domain.
+type Node struct {
+	Domain   string
+	Name     string
+	Value    string
+	Version  int64
+	Revision int64 // of its last change
+	Created  int64 // a revision
+	Policy   Policy
+	Creator  Creator
+	Session  int64 // that it ends with
+	Deadline int64
+}
+
+// A Change is what a write asks for. What it leaves zero stays as it is.
+type Change struct {
+	Value     string
+	Policy    Policy
+	TTL       int64
+	Persist   bool
+	Heartbeat bool // binds the node to the actor's session
+}
+
+func (n *Node) path() string { return n.Domain + "/" + n.Name }
+
+func decodeNode(domain, name, record string) Node {
+	r := wire.Read(record)
+	return Node{
+		Domain: domain, Name: name, Version: r.Int(), Revision: r.Int(), Created: r.Int(),
+		Policy: Policy(r.Byte()), Creator: Creator{Session: r.Int(), User: r.Text()},
+		Session: r.Int(), Deadline: r.Int(), Value: r.Rest(),
+	}
+}
+
+// Sequential returns the name that ends in the revision of the next change.
+func Sequential(tx *keyspace.Tx, stem string) string {
+	return fmt.Sprintf("%s%016d", stem, tx.Revision+1)
+}
+
+// Create adds a node, and the domain if it is the first.
+func (d *Domain) Create(tx *keyspace.Tx, actor sessions.Actor, name string, change Change) (Node, error) {
+	if n, exists := d.Get(tx, name); exists {
+		return Node{}, resp.NodeExists.Errorf("%s exists already", n.path())
+	}
+	revision := tx.NextRevision()
+	if d.Nodes == 0 {
+		*d = Domain{Name: d.Name, id: revision, Creator: creatorOf(actor)}
+		tx.Put(d.prefix(keyspace.DomainIDs), tx.Record().Rest(d.Name))
+	}
+	n := Node{
+		Domain: d.Name, Name: name, Value: change.Value, Version: 1, Revision: revision, Created: revision,
+		Policy: PolicyAll, Creator: creatorOf(actor),
+	}
+	key := d.nodeKey(name)
+	n.save(tx, key, actor, change)
+	tx.Set(d.keyAt(keyspace.NodeOrder, revision), key[len(key)-len(name):]) // shares the key's memory
+	d.Nodes++
+	d.changed(tx, keyspace.NodeCreated, &n)
+	return n, nil
+}
+
+// Update changes a node that Get returned. The same value again is not a change.
+func (d *Domain) Update(tx *keyspace.Tx, actor sessions.Actor, n *Node, change Change) error {
+	if err := n.permitChange(actor, change); err != nil {
+		return err
+	}
+	if change.Value != n.Value {
+		n.Value, n.Version, n.Revision = change.Value, n.Version+1, tx.NextRevision()
+		d.changed(tx, keyspace.NodeUpdated, n)
+	}
+	n.save(tx, d.nodeKey(n.Name), actor, change)
+	return nil
+}
+
+// save stores the node with change's options.
+func (n *Node) save(tx *keyspace.Tx, key string, actor sessions.Actor, change Change) {
+	if change.Policy != 0 {
+		n.Policy = change.Policy
+	}
+	if change.TTL > 0 || change.Persist {
+		deadline := keyspace.Never
+		if change.TTL > 0 {
+			deadline = tx.Now + change.TTL
+		}
+		tx.Reschedule(key, n.Deadline, deadline)
+		n.Deadline = deadline
+	}
+	if change.Heartbeat {
+		sessions.Move(tx, key, n.Session, actor.Session)
+		n.Session = actor.Session
+	}
+	tx.Put(key, tx.Record().Int(n.Version).Int(n.Revision).Int(n.Created).
+		Byte(byte(n.Policy)).Int(n.Creator.Session).Text(n.Creator.User).
+		Int(n.Session).Int(n.Deadline).Rest(n.Value))
+}
+
+func (d *Domain) changed(tx *keyspace.Tx, how keyspace.EventType, n *Node) {
+	d.Revision = n.Revision
+	d.save(tx)
+	tx.Emit(keyspace.Event{Type: how, Revision: n.Revision, Name: d.Name, Node: n.Name, Version: n.Version, Value: n.Value})
+}
+
+// Delete removes a node that Get returned.
+func (d *Domain) Delete(tx *keyspace.Tx, actor sessions.Actor, n *Node) error {
+	if err := n.permit(actor, PolicyAll, "delete it"); err != nil {
+		return err
+	}
+	if c, ok := d.claimOn(tx, n); ok && c.session != sessions.None && c.session != actor.Session && !actor.Force {
+		return resp.Denied.Errorf("%s is claimed by session %d", n.path(), c.session)
+	}
+	d.remove(tx, n, keyspace.Deleted)
+	d.save(tx)
+	return nil
+}
+
+// At returns the node stored at key.
+func At(tx *keyspace.Tx, key string) Node {
+	d, name := domainOf(tx, key)
+	n, _ := d.Get(tx, name)
+	return n
+}
+
+// End removes the node at key, whose TTL or session has ended.
+func End(tx *keyspace.Tx, key string, reason keyspace.Reason) {
+	d, name := domainOf(tx, key)
+	if n, ok := d.Get(tx, name); ok {
+		d.remove(tx, &n, reason)
+		d.save(tx)
+	}
+}
+
+// remove leaves it to the caller to save the domain.
+func (d *Domain) remove(tx *keyspace.Tx, n *Node, reason keyspace.Reason) {
+	key := d.nodeKey(n.Name)
+	tx.Delete(key)
+	tx.Delete(d.keyAt(keyspace.NodeOrder, n.Created))
+	tx.Reschedule(key, n.Deadline, keyspace.Never)
+	sessions.Move(tx, key, n.Session, sessions.None)
+	d.forgetClaim(tx, n)
+	d.Nodes--
+	d.Revision = tx.NextRevision()
+	tx.Emit(keyspace.Event{
+		Type: keyspace.NodeDeleted, Revision: d.Revision, Name: d.Name, Node: n.Name, Version: n.Version, Reason: reason,
+	})
+}
