@@ -45,7 +45,6 @@ const (
 type budget struct {
 	steps   int
 	bytes   int
-	largest int   // no string is longer
 	stopped error // once set, every pcall passes the panic on
 }
 
@@ -63,7 +62,6 @@ func (b *budget) allocate(bytes int) {
 		b.stop(limitError("it allocated more than %d MiB", maxBytes>>20))
 	}
 	b.bytes += bytes
-	b.largest = max(b.largest, bytes)
 	b.spend(bytes / copiedBytesPerStep)
 }
 
@@ -83,6 +81,6 @@ func limitError(format string, limit int) error {
 	return resp.Err.Errorf("script stopped and changed nothing: "+format, limit)
 }
 
-func internalError[Cause any](cause Cause) error {
-	return resp.Err.Errorf("script stopped and changed nothing: internal error: %v", cause)
+func internalError(cause string) error {
+	return resp.Err.Errorf("script stopped and changed nothing: internal error: %s", cause)
 }

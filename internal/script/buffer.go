@@ -15,14 +15,15 @@ type buffer struct {
 func (b *budget) newBuffer() *buffer { return &buffer{budget: b} }
 
 func (b *buffer) add(text string) {
-	b.budget.spend(1)
-	b.budget.allocate(2 * len(text)) // the builder doubles
-	b.text.Grow(len(text))
+	b.budget.spend(1 + len(text)/copiedBytesPerStep)
+	if b.text.Len()+len(text) > b.text.Cap() {
+		b.budget.allocate(2*b.text.Cap() + len(text)) // what Grow takes
+		b.text.Grow(len(text))
+	}
 	b.text.WriteString(text)
 }
 
 func (b *buffer) value() lua.LValue {
-	b.budget.largest = max(b.budget.largest, b.text.Len())
 	b.budget.allocate(stringBytes)
 	return lua.LString(b.text.String())
 }

@@ -2,6 +2,8 @@
 package script
 
 import (
+	"fmt"
+
 	lua "github.com/yuin/gopher-lua"
 
 	"github.com/park/park/resp"
@@ -52,7 +54,7 @@ func (e *Engine) Run(sha, body string, keys, argv []string, call Call, out *resp
 	defer func() {
 		if cause := recover(); cause != nil {
 			if err = s.stopped; err == nil {
-				err = internalError(cause)
+				err = internalError(fmt.Sprint(cause))
 			}
 			out.Truncate(start)
 		}

@@ -76,7 +76,7 @@ func commandResult(in invocation) (result lua.LValue, failed bool) {
 	in.allocate(len(encoded))
 	reply, _, err := resp.Parse(encoded)
 	if err != nil {
-		in.stop(internalError(err))
+		in.stop(internalError(err.Error()))
 	}
 	return in.fromReply(reply), reply.Kind == resp.KindError
 }

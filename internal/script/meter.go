@@ -1,7 +1,6 @@
 package script
 
 import (
-	"math"
 	"time"
 
 	lua "github.com/yuin/gopher-lua"
@@ -19,6 +18,9 @@ func (meter) Value(any) any                           { return nil }
 func (m meter) Done() <-chan struct{} {
 	t, f := m.thread, *m.current
 	t.spend(1)
+	if t.correction.value != nil {
+		t.values.array[t.correction.slot], t.correction = t.correction.value, correction{}
+	}
 	switch i := instruction(f.fn.Proto.Code[f.pc-1]); i.opcode() {
 	case lua.OP_MOVEN:
 		t.spend(i.c() / movedValuesPerStep)
@@ -41,13 +43,15 @@ func (m meter) Done() <-chan struct{} {
 			length(table)
 		}
 	case lua.OP_ADD, lua.OP_SUB, lua.OP_MUL, lua.OP_DIV, lua.OP_MOD, lua.OP_POW:
-		t.beforeArithmetic(i.opcode(), t.operand(f, i.b()), t.operand(f, i.c()))
+		t.beforeArithmetic(f, i, t.operand(f, i.b()), t.operand(f, i.c()))
 	case lua.OP_UNM:
-		t.beforeArithmetic(i.opcode(), t.operand(f, i.b()), lua.LNil)
+		t.beforeArithmetic(f, i, t.operand(f, i.b()), lua.LNumber(0))
+	case lua.OP_FORPREP:
+		t.beforeLoop(t.values.array[f.localBase+i.a():][:loopControls])
 	case lua.OP_EQ, lua.OP_LT, lua.OP_LE:
 		t.chargeComparison(t.operand(f, i.b()), t.operand(f, i.c()))
 	case lua.OP_CONCAT:
-		t.beforeConcat(t.values.array[f.localBase+i.b() : f.localBase+i.c()+1])
+		t.beforeConcat(f.localBase+i.b(), f.localBase+i.c()+1)
 	case lua.OP_VARARG:
 		t.spend(f.nArgs / movedValuesPerStep)
 	case lua.OP_CLOSURE:
@@ -116,50 +120,9 @@ func (t *thread) beforeSetList(f *frame, i instruction) {
 	}
 }
 
-func (t *thread) beforeArithmetic(opcode int, left, right lua.LValue) {
-	x, _ := t.toNumber(left) // which charges for parsing a string
-	y, _ := t.toNumber(right)
-	switch opcode {
-	case lua.OP_MOD:
-		t.chargeRemainder(x, y)
-	case lua.OP_POW:
-		t.spend(2 * builtinSteps)
-	}
-}
-
-// chargeRemainder prices math.Mod, which loops once for each bit of the quotient.
-func (b *budget) chargeRemainder(x, y float64) {
-	_, high := math.Frexp(x)
-	_, low := math.Frexp(y)
-	b.spend(1 + max(0, high-low)/2)
-}
-
 func (b *budget) chargeComparison(left, right lua.LValue) {
 	if x, ok := left.(lua.LString); ok {
 		y, _ := right.(lua.LString)
 		b.scan(min(len(x), len(y)))
 	}
-}
-
-// beforeConcat also prints the numbers, which the interpreter would do unlike Lua.
-// The operands are always temporary copies, so they can be replaced.
-func (t *thread) beforeConcat(operands []lua.LValue) {
-	bytes, objects := stringBytes*(1+len(operands)), 0
-	for _, operand := range operands {
-		if !lua.LVCanConvToString(operand) {
-			objects++
-		}
-	}
-	for i, operand := range operands {
-		text, ok := t.toText(operand)
-		bytes += len(text)
-		switch {
-		case ok && objects == 0 && operand.Type() == lua.LTNumber:
-			operands[i] = lua.LString(text)
-		case !ok && i > 0 && len(operands) > 2: // what its __concat returns is copied unseen
-			bytes += t.largest
-		}
-	}
-	t.spend(builtinSteps)
-	t.allocate(bytes * max(1, objects))
 }

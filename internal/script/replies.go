@@ -2,6 +2,7 @@ package script
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	lua "github.com/yuin/gopher-lua"
@@ -72,10 +73,10 @@ func (t *thread) writeReply(out *resp.Writer, value lua.LValue, depth int) {
 		t.stop(limitError("its reply is nested more than %d deep", maxReplyDepth))
 	}
 	t.spend(builtinSteps)
-	t.allocate(replyBytes)
+	t.reserve(out, replyBytes)
 	switch value := value.(type) {
 	case lua.LString:
-		t.allocate(len(value))
+		t.reserve(out, replyBytes+len(value))
 		out.Bulk(string(value))
 	case lua.LNumber:
 		out.Int(truncate(float64(value)))
@@ -99,13 +100,21 @@ func (t *thread) writeReply(out *resp.Writer, value lua.LValue, depth int) {
 	}
 }
 
+// reserve doubles the buffer, since append would copy a large reply many times over.
+func (b *budget) reserve(out *resp.Writer, bytes int) {
+	b.allocate(2 * bytes)
+	if !out.Discard && bytes > cap(out.Buf)-len(out.Buf) {
+		out.Buf = slices.Grow(out.Buf, max(bytes, len(out.Buf)))
+	}
+}
+
 // writeScalar reports whether table stands for a single reply, which it has then written.
 func (t *thread) writeScalar(out *resp.Writer, table *lua.LTable) bool {
-	if text, ok := t.textField(table, "err"); ok {
+	if text, ok := t.textField(out, table, "err"); ok {
 		out.Value(resp.Value{Kind: resp.KindError, Text: text})
 		return true
 	}
-	if text, ok := t.textField(table, "ok"); ok {
+	if text, ok := t.textField(out, table, "ok"); ok {
 		out.Status(text)
 		return true
 	}
@@ -114,7 +123,7 @@ func (t *thread) writeScalar(out *resp.Writer, table *lua.LTable) bool {
 		out.Double(float64(f))
 		return true
 	}
-	if digits, ok := t.textField(table, "big_number"); ok {
+	if digits, ok := t.textField(out, table, "big_number"); ok {
 		if digits = strings.NewReplacer("\r", " ", "\n", " ").Replace(digits); out.Protocol == resp.RESP3 {
 			out.Raw("(" + digits + "\r\n")
 		} else {
@@ -127,8 +136,8 @@ func (t *thread) writeScalar(out *resp.Writer, table *lua.LTable) bool {
 }
 
 func (t *thread) writeVerbatim(out *resp.Writer, verbatim *lua.LTable) bool {
-	format, hasFormat := t.textField(verbatim, "format")
-	text, hasText := t.textField(verbatim, "string")
+	format, hasFormat := t.textField(out, verbatim, "format")
+	text, hasText := t.textField(out, verbatim, "string")
 	switch {
 	case !hasFormat || !hasText:
 		return false
@@ -142,10 +151,10 @@ func (t *thread) writeVerbatim(out *resp.Writer, verbatim *lua.LTable) bool {
 }
 
 // textField charges for writing the text out.
-func (t *thread) textField(table *lua.LTable, name string) (string, bool) {
+func (t *thread) textField(out *resp.Writer, table *lua.LTable, name string) (string, bool) {
 	text, ok := table.RawGetString(name).(lua.LString)
 	if ok {
-		t.allocate(len(text))
+		t.reserve(out, replyBytes+len(text))
 		t.scan(len(text))
 	}
 	return string(text), ok

@@ -16,6 +16,7 @@ type sandbox struct {
 	globals     *lua.LTable
 	frozenMark  *lua.LTable // the metatable of the libraries
 	globalsMark *lua.LTable // the metatable of globals
+	carrierMark *lua.LTable // the metatable of a finished concatenation
 	jsonNull    *lua.LUserData
 }
 
@@ -44,6 +45,9 @@ func newSandbox() *sandbox {
 	s.globals.RawSetString("_VERSION", lua.LString(lua.LuaVersion))
 	s.install(s.globalsMark, library{"__index": undefinedGlobal})
 	s.globals.Metatable = s.globalsMark
+
+	s.carrierMark = state.NewTable()
+	s.install(s.carrierMark, library{"__concat": unwrapCarrier})
 
 	s.open("table", tableLibrary())
 	s.open("bit", bitLibrary())

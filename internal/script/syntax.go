@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	lua "github.com/yuin/gopher-lua"
 	"github.com/yuin/gopher-lua/ast"
 )
 
@@ -66,14 +67,7 @@ func (p *preparer) repair(node ast.PositionHolder, slot reflect.Value) {
 			node.Value = digits
 		}
 	case *ast.TableExpr:
-		if len(node.Fields) > maxConstructorFields {
-			p.err = compileError(p.line, "table constructor is too long")
-		}
-		for _, field := range node.Fields {
-			if field.Key != nil { // {1, x = f()} would gain a second element
-				keepFirstResult(field.Value)
-			}
-		}
+		p.repairConstructor(node.Fields)
 	case *ast.AssignStmt:
 		if len(node.Lhs) > 1 {
 			slot.Set(reflect.ValueOf(throughTemporaries(node)))
@@ -81,13 +75,35 @@ func (p *preparer) repair(node ast.PositionHolder, slot reflect.Value) {
 	}
 }
 
-func keepFirstResult(expr ast.Expr) {
+func (p *preparer) repairConstructor(fields []*ast.Field) {
+	if len(fields) > maxConstructorFields {
+		p.err = compileError(p.line, "table constructor is too long")
+	}
+	items := 0
+	for i, field := range fields {
+		truncated := truncation(field.Value)
+		expands := truncated != nil && !*truncated && i == len(fields)-1
+		if items > 0 && items%lua.FieldsPerFlush == 0 && (field.Key != nil || expands) {
+			// The compiler would store the last batch of items again, from registers in other use.
+			p.err = compileError(p.line, "in a table constructor, a key or a last call cannot follow a multiple of 50 items")
+		}
+		if field.Key == nil {
+			items++
+		} else if expands { // {1, x = f()} would gain a second element
+			*truncated = true
+		}
+	}
+}
+
+// truncation points to the flag that cuts expr to one value, if it can have several.
+func truncation(expr ast.Expr) *bool {
 	switch expr := expr.(type) {
 	case *ast.FuncCallExpr:
-		expr.AdjustRet = true
+		return &expr.AdjustRet
 	case *ast.Comma3Expr:
-		expr.AdjustRet = true
+		return &expr.AdjustRet
 	}
+	return nil
 }
 
 // throughTemporaries evaluates all of a multiple assignment before it assigns anything.

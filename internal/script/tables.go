@@ -1,6 +1,7 @@
 package script
 
 import (
+	"iter"
 	"math"
 	"slices"
 
@@ -134,7 +135,7 @@ func (t *thread) next(table *lua.LTable, after lua.LValue) (key, value lua.LValu
 }
 
 // entries iterates in the order of next.
-func (t *thread) entries(table *lua.LTable) func(func(key, value lua.LValue) bool) {
+func (t *thread) entries(table *lua.LTable) iter.Seq2[lua.LValue, lua.LValue] {
 	return func(yield func(key, value lua.LValue) bool) {
 		key, value := t.next(table, lua.LNil)
 		for key != lua.LNil && yield(key, value) {

@@ -17,8 +17,9 @@ type thread struct {
 	values  *stack
 	entry   *lua.LFunction // calls its arguments with onError in place
 
-	raising   bool // the error in flight is already in Lua's words
-	errorLine int
+	correction correction
+	raising    bool // the error in flight is already in Lua's words
+	errorLine  int
 }
 
 func (s *sandbox) newThread() *thread {
@@ -71,7 +72,7 @@ func (s *sandbox) protect(function lua.LValue, args ...lua.LValue) (t *thread, o
 	case s.stopped != nil:
 		s.stop(s.stopped)
 	case failure.Type == lua.ApiErrorPanic:
-		s.stop(internalError(failure.Object))
+		s.stop(internalError(failure.Object.String()))
 	}
 	t.state.Push(failure.Object)
 	return t, false
@@ -85,7 +86,7 @@ func (t *thread) onError(state *lua.LState) {
 			thrown = lua.LString(t.reword(string(message)))
 		}
 	}
-	t.raising, t.errorLine = false, 0
+	t.correction, t.raising, t.errorLine = correction{}, false, 0
 	for f := *t.current; f != nil && t.errorLine == 0; f = f.parent {
 		t.errorLine = f.line()
 	}
@@ -100,14 +101,12 @@ func (t *thread) reword(message string) string {
 		kind, _, _ := strings.Cut(rest, ")")
 		problem = "attempt to index a " + kind + " value"
 	} else if rest, ok := strings.CutPrefix(problem, "cannot perform "); ok {
-		operation, kinds, _ := strings.Cut(rest, " operation between ")
+		_, kinds, _ := strings.Cut(rest, " operation between ")
 		kind, other, _ := strings.Cut(kinds, " and ")
 		if kind == "number" || (kind == "string" && other != "number") {
 			kind = other
 		}
-		if problem = "attempt to perform arithmetic on a " + kind + " value"; operation == "concat" {
-			problem = "attempt to concatenate a " + kind + " value"
-		}
+		problem = "attempt to perform arithmetic on a " + kind + " value"
 	}
 	switch problem {
 	case "stack overflow":
