@@ -1,0 +1,82 @@
+package disk
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/hashicorp/raft-wal/types"
+)
+
+const (
+	zeroAheadBytes = 1 << 20
+	// largeWriteBytes is where writing twice starts to cost more than the journal does.
+	largeWriteBytes = 64 << 10
+)
+
+// zeros is never written to.
+var zeros [zeroAheadBytes]byte
+
+// segmentFiles gives raft-wal files that sync about three times as fast as its own.
+// It preallocates, and a write to such space makes the file system commit its journal
+// as well; a write over real zeros does not.
+type segmentFiles struct{}
+
+func (segmentFiles) ListDir(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return names, err
+}
+
+func (segmentFiles) Create(dir, name string, _ uint64) (types.WritableFile, error) {
+	f, err := os.OpenFile(filepath.Join(dir, name), os.O_CREATE|os.O_EXCL|os.O_RDWR, 0o600) //nolint:gosec // inside the data directory
+	if err != nil {
+		return nil, err
+	}
+	if err := syncDir(dir); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return &segmentFile{File: f}, nil
+}
+
+// Delete needs no sync: raft-wal deletes unlisted files again when it opens.
+func (segmentFiles) Delete(dir, name string) error { return os.Remove(filepath.Join(dir, name)) }
+
+func (segmentFiles) OpenReader(dir, name string) (types.ReadableFile, error) {
+	return os.Open(filepath.Join(dir, name)) //nolint:gosec // as above
+}
+
+func (segmentFiles) OpenWriter(dir, name string) (types.WritableFile, error) {
+	f, err := os.OpenFile(filepath.Join(dir, name), os.O_RDWR, 0o600) //nolint:gosec // as above
+	if err != nil {
+		return nil, err
+	}
+	// A killed process may have left a write in the page cache, which now counts as stored.
+	info, err := f.Stat()
+	if err := errors.Join(err, f.Sync()); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return &segmentFile{File: f, size: info.Size()}, nil
+}
+
+type segmentFile struct {
+	*os.File
+	size int64
+}
+
+func (f *segmentFile) WriteAt(data []byte, offset int64) (int, error) {
+	n, err := f.File.WriteAt(data, offset)
+	if end := offset + int64(n); err == nil && end > f.size {
+		f.size = end
+		if len(data) < largeWriteBytes {
+			ahead, _ := f.File.WriteAt(zeros[:], end) // only an optimisation
+			f.size += int64(ahead)
+		}
+	}
+	return n, err
+}
+
+func (f *segmentFile) Sync() error { return syncData(f.File) }

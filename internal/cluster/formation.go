@@ -1,0 +1,145 @@
+package cluster
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/park/park/internal/cluster/disk"
+	"github.com/park/park/internal/cluster/peer"
+)
+
+const (
+	formationRetry = 50 * time.Millisecond
+	// patienceBeforeWarning lets the members of a new cluster start one after another in silence.
+	patienceBeforeWarning = 3 * time.Second
+)
+
+// takePlace gets this member into its cluster, at its present address, and stops it if it is removed.
+func (n *Node) takePlace() {
+	if n.identity().Cluster == "" && !n.persist("cannot form the cluster yet", n.findCluster) {
+		return
+	}
+	if r := n.roster(); r.quorum() == 1 && r.votes(n.self.ID) {
+		n.transport.campaign() // Raft would wait out a timeout first
+	}
+	for absent := 0; n.persist("cannot join the cluster yet", n.register); {
+		if _, listed := n.roster().member(n.self.ID); listed {
+			absent = 0
+		} else if absent++; absent > 2 {
+			n.end(errors.New("this member has been removed from the cluster; to add it again, empty its data directory"))
+		}
+		n.sleep(time.Second)
+	}
+}
+
+// persist repeats attempt until it succeeds, and reports whether the member is still running.
+func (n *Node) persist(warning string, attempt func() error) bool {
+	began, reported := time.Now(), ""
+	for n.ctx.Err() == nil {
+		err := attempt()
+		if err == nil {
+			return true
+		}
+		if time.Since(began) > patienceBeforeWarning && err.Error() != reported && n.ctx.Err() == nil {
+			reported = err.Error()
+			n.log.Warn(warning, "reason", err)
+		}
+		n.sleep(min(formationRetry+time.Since(began)/20, time.Second))
+	}
+	return false
+}
+
+// listing is the same for members that were given the same --cluster.
+func listing(founders []Contact) string {
+	names := make([]string, len(founders))
+	for i, f := range founders {
+		names[i] = f.Name
+	}
+	slices.Sort(names)
+	return strings.Join(names, ",")
+}
+
+func (n *Node) contacts() []Contact {
+	return slices.DeleteFunc(slices.Concat(n.config.Founders, n.config.Join), func(c Contact) bool { return c.Name == n.self.ID.Name() })
+}
+
+// findCluster adopts the cluster of any contact that has one. A new one starts only when
+// every founder is there and empty, so members that lost their disks cannot start a second.
+func (n *Node) findCluster() error {
+	if len(n.roster().members) > 0 { // it stopped in the middle of founding
+		return n.adopt(rand.Text())
+	}
+	founders := []peer.Member{n.self}
+	var obstacles []error
+	for _, contact := range n.contacts() {
+		conn, welcome, err := n.dial(n.ctx, contact.Address.Peer, peer.Probe, "")
+		if err == nil {
+			_ = conn.Close()
+		}
+		switch name := welcome.Self.ID.Name(); {
+		case err != nil:
+		case contact.Name != "" && name != contact.Name:
+			err = fmt.Errorf("it is called %s, not %s", name, contact.Name)
+		case welcome.Cluster != "":
+			return n.adopt(welcome.Cluster)
+		case contact.Name == "":
+			err = errors.New("it has no cluster yet")
+		case welcome.Listed != listing(n.config.Founders):
+			err = fmt.Errorf("its --cluster names %q", welcome.Listed)
+		}
+		if founders = append(founders, welcome.Self); err != nil {
+			obstacles = append(obstacles, fmt.Errorf("%s: %w", contact.Address.Client, err))
+		}
+	}
+	if len(obstacles) > 0 {
+		return obstacles[0]
+	}
+	if first := slices.MinFunc(founders, func(a, b peer.Member) int { return strings.Compare(a.ID.Name(), b.ID.Name()) }); first != n.self {
+		return fmt.Errorf("waiting for %s to found it", first.ID.Name())
+	}
+	return n.found(founders)
+}
+
+func (n *Node) found(founders []peer.Member) error {
+	var configuration raft.Configuration
+	for _, m := range founders {
+		configuration.Servers = append(configuration.Servers, raft.Server{ID: raft.ServerID(m.ID), Address: raft.ServerAddress(m.String())})
+	}
+	if err := n.await(n.raft.BootstrapCluster(configuration)); err != nil {
+		return err
+	}
+	return n.adopt(rand.Text())
+}
+
+func (n *Node) adopt(cluster string) error {
+	return n.changeIdentity(func(id *disk.Identity) { id.Cluster = cluster })
+}
+
+// register returns nil once the cluster has this member as it should be, or has removed it.
+func (n *Node) register() error {
+	roster, joined := n.roster(), n.identity().Joined
+	listed, isListed := roster.member(n.self.ID)
+	inPlace := isListed && listed.Client == n.self.Client && listed.Peer == n.self.Peer
+	if joined && (inPlace || !isListed) {
+		return nil
+	}
+	if !inPlace {
+		if err := n.requestChange(change{Action: addMember, Member: n.self}); err != nil || joined {
+			return err
+		}
+	}
+	// Only a member that has caught up gets a vote.
+	if err := n.Barrier(); err != nil {
+		return errors.New("there is no leader, or this member is still catching up")
+	}
+	if err := n.requestChange(change{Action: settleMember, Member: n.self}); err != nil {
+		return err
+	}
+	return n.changeIdentity(func(id *disk.Identity) { id.Joined = true })
+}
