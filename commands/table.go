@@ -28,6 +28,7 @@ func NewTable() *Table {
 	t.add(GroupRetries, onceCommands())
 	t.add(GroupPubSub, pubSubCommands())
 	t.add(GroupTransactions, transactionCommands())
+	t.addRedisTypes()
 	t.add(GroupScripting, scriptCommands())
 	t.add(GroupConnection, connectionCommands())
 	t.add(GroupServer, serverCommands())
