@@ -21,6 +21,7 @@ type Call struct {
 	Out *resp.Writer
 
 	x           *Executor
+	access      *Access
 	actor       sessions.Actor
 	mayWait     bool
 	waiter      *waits.Waiter // if the command has been waiting
@@ -73,6 +74,9 @@ func (c *Call) admit() error {
 	if c.Command.run == nil {
 		return fmt.Errorf("%s cannot run inside a transaction or a script", c.Command.Name)
 	}
+	if err := c.checkAccess(); err != nil {
+		return err
+	}
 	if c.Command.Space() != NoSpace && c.Command.Space() != KeySpace {
 		if err := checkName(c.Command.arguments[0].name, c.Args[0]); err != nil {
 			return err
@@ -111,7 +115,28 @@ func (c *Call) attempt() (err error) {
 	if err := c.checkGuards(); err != nil {
 		return err
 	}
-	return c.Command.run(c)
+	err = c.Command.run(c)
+	if c.Tracker != 0 && err == nil {
+		c.track(start.events)
+	}
+	return err
+}
+
+// track tells the member of a client that caches which keys it has read, and which it changed itself.
+func (c *Call) track(firstEvent int) {
+	if c.Ticket.Origin != c.x.member.Origin {
+		return
+	}
+	for i := firstEvent; i < c.Tx.EventCount(); i++ {
+		if e := c.Tx.Event(i); e.Type == keyspace.KeyChanged {
+			e.Token = c.Tracker
+		}
+	}
+	if c.Command.Kind == Read && c.Command.Space() == KeySpace {
+		for key := range c.Names() {
+			c.Tx.Emit(keyspace.Event{Type: keyspace.KeyRead, DB: c.DB, Name: key, Token: c.Tracker})
+		}
+	}
 }
 
 func (c *Call) checkGuards() error {
@@ -142,7 +167,9 @@ func (c *Call) page(scan func(prefix, from string, yield func(string) bool)) []s
 	var names []string
 	count := c.Count()
 	scan(prefix, from, func(name string) bool {
-		names = append(names, name)
+		if c.mayRead(name) {
+			names = append(names, name)
+		}
 		return len(names) < count
 	})
 	return names

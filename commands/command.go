@@ -37,6 +37,8 @@ const (
 	Admin
 	// BeforeLogin marks a command that needs no login.
 	BeforeLogin
+	// Open marks a command that every user may run, because client libraries need it to connect.
+	Open
 	// NoScript marks a command that a script may not call.
 	NoScript
 	// Scripted marks a write that the leader must rehearse, because it runs Lua.
@@ -68,6 +70,7 @@ const (
 	GroupLists        Group = "list"
 	GroupScripting    Group = "scripting"
 	GroupConnection   Group = "connection"
+	GroupUsers        Group = "acl"
 	GroupServer       Group = "server"
 )
 
@@ -100,6 +103,7 @@ type Command struct {
 	Subcommands []*Command
 	arguments   []argument
 	shape       shape
+	ruleNames   []string // what an ACL rule can call it
 }
 
 // Has reports whether the command has any of these flags.

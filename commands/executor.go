@@ -65,8 +65,12 @@ type Executor struct {
 	table   *Table
 	member  Member
 	scripts scriptRunner
-	call    Call    // reused for each command that no other command is running
-	read    Request // reused by Read
+
+	accesses   map[string]*Access
+	lastAccess *Access
+
+	call Call    // reused for each command that no other command is running
+	read Request // reused by Read
 }
 
 // NewExecutor returns an executor for one member.

@@ -137,12 +137,26 @@ func (c *Call) create(d *nodes.Domain, name string) error {
 	if err := c.checkNameSize(name); err != nil {
 		return err
 	}
+	if err := c.require(acl.Create, d.Name); err != nil {
+		return err
+	}
 	n, err := d.Create(c.Tx, c.actor, name, c.change())
 	c.writeReceipt(&n)
 	return err
 }
 
 func (c *Call) update(d *nodes.Domain, n *nodes.Node) error {
+	needs := acl.Write
+	if c.Has(OptPolicy) && c.change().Policy != n.Policy {
+		needs |= acl.Admin
+	}
+	// Either of these makes a permanent node go.
+	if (c.Has(OptTTL) || c.Has(OptHeartbeat)) && n.Deadline == keyspace.Never && n.Session == 0 {
+		needs |= acl.Delete
+	}
+	if err := c.require(needs, d.Name); err != nil {
+		return err
+	}
 	if err := c.checkConditions(n); err != nil {
 		return err
 	}
@@ -270,6 +284,9 @@ func listDomains(c *Call) error {
 func dropDomain(c *Call) error {
 	d := nodes.GetDomain(c.Tx, c.Args[0])
 	names, err := d.Drop(c.Tx, c.actor)
+	if !c.mayRead(d.Name) {
+		names = nil
+	}
 	c.Out.Strings(names)
 	return err
 }
@@ -299,7 +316,7 @@ func (c *Call) writeNode(n *nodes.Node, moreFields int) {
 	out.Field("domain", n.Domain)
 	out.Field("node", n.Name)
 	out.Bulk("value")
-	if n.Revision == 0 {
+	if n.Revision == 0 || !c.mayRead(n.Domain) {
 		out.Null()
 	} else {
 		out.Bulk(n.Value)

@@ -35,6 +35,9 @@ func publish(c *Call) error {
 	if strings.HasPrefix(channel, keyspace.ReservedChannels) || IsSentinelChannel(channel) {
 		return fmt.Errorf("channel '%s' is reserved for Park's own events", clip(channel))
 	}
+	if !c.access.HasChannel(channel) {
+		return c.access.ChannelRefusal(channel)
+	}
 	if err := c.checkNameSize(channel); err != nil {
 		return err
 	}

@@ -40,7 +40,7 @@ func sessionCommands() []Command {
 		},
 		{
 			Name: "PARK.SESSION LIST", Syntax: "[AFTER session] [COUNT n]", Kind: Read, run: listSessions,
-			Summary: "Lists sessions, oldest first.",
+			Summary: "Lists sessions, oldest first: all for an administrator, and else the user's own.",
 			Reply:   "records of id, name, user, address, ttl, remaining and age",
 		},
 		{
@@ -113,6 +113,9 @@ func listSessions(c *Call) error {
 	var page []sessions.Session
 	count := c.Count()
 	for s := range sessions.After(c.Tx, c.Number(OptAfter)) {
+		if !c.maySee(&s) {
+			continue
+		}
 		if page = append(page, s); len(page) == count {
 			break
 		}
@@ -124,6 +127,8 @@ func listSessions(c *Call) error {
 	}
 	return nil
 }
+
+func (c *Call) maySee(s *sessions.Session) bool { return c.access.Admin || s.User == c.User }
 
 func (c *Call) writeSession(s *sessions.Session, moreFields int) {
 	c.Out.Map(7 + moreFields)
@@ -138,7 +143,7 @@ func (c *Call) writeSession(s *sessions.Session, moreFields int) {
 
 func describeSession(c *Call) error {
 	s, live := sessions.Get(c.Tx, c.NumberAt(0))
-	if !live {
+	if !live || !c.maySee(&s) {
 		c.Out.Null()
 		return nil
 	}

@@ -31,7 +31,11 @@ func NewTable() *Table {
 	t.addRedisTypes()
 	t.add(GroupScripting, scriptCommands())
 	t.add(GroupConnection, connectionCommands())
+	t.add(GroupUsers, userCommands())
 	t.add(GroupServer, serverCommands())
+	t.add(GroupServer, memberCommands())
+	t.add(GroupServer, sentinelCommands())
+	t.add(GroupServer, probeCommands())
 	return t
 }
 
@@ -48,6 +52,8 @@ func (t *Table) add(group Group, family []Command) {
 				c.Needs = acl.Write
 			}
 		}
+		container, _, _ := strings.Cut(c.ID(), "|")
+		c.ruleNames = append(c.Categories(), c.ID(), container)
 		t.All = append(t.All, c)
 
 		root := c
