@@ -16,8 +16,9 @@ func claimCommands() []Command {
 			Reply:   "a node with attempts, or nil",
 		},
 		{
-			Name: "PARK.UNCLAIM", Syntax: "domain node SESSION handle [DELAY ms] [IFATTEMPTS n]", Flags: Guarded, run: unclaim,
-			Summary: "Offers a claimed node again, at once or after DELAY. IFATTEMPTS names one claim, should the session have claimed the node again since.",
+			Name: "PARK.UNCLAIM", Syntax: "domain node SESSION handle [DELAY ms] [IFCREATED created] [IFATTEMPTS n]",
+			Flags: Guarded, run: unclaim,
+			Summary: "Offers a claimed node again, at once or after DELAY. IFCREATED and IFATTEMPTS name one claim, should the session have claimed a node of that name again since.",
 			Reply:   "1, or 0 if this session has no claim on it",
 		},
 	}
@@ -30,7 +31,8 @@ func claim(c *Call) error {
 		return c.waitOrNull(claimQueue(d.Name))
 	}
 	c.giveBack = []string{
-		"PARK.UNCLAIM", d.Name, n.Name, "SESSION", c.Text(OptSession), "IFATTEMPTS", strconv.FormatInt(attempts, 10),
+		"PARK.UNCLAIM", d.Name, n.Name, "SESSION", c.Text(OptSession),
+		"IFCREATED", strconv.FormatInt(n.Created, 10), "IFATTEMPTS", strconv.FormatInt(attempts, 10),
 	}
 	c.writeNode(&n, 1)
 	c.Out.IntField("attempts", attempts)
@@ -39,7 +41,9 @@ func claim(c *Call) error {
 
 func unclaim(c *Call) error {
 	d := nodes.GetDomain(c.Tx, c.Args[0])
-	current := !c.Has(OptIfAttempts) || c.Number(OptIfAttempts) == d.Attempts(c.Tx, c.Args[1])
+	n, _ := d.Get(c.Tx, c.Args[1])
+	current := (!c.Has(OptIfCreated) || c.Number(OptIfCreated) == n.Created) &&
+		(!c.Has(OptIfAttempts) || c.Number(OptIfAttempts) == d.Attempts(c.Tx, &n))
 	c.Out.Flag(current && d.Unclaim(c.Tx, c.actor, c.Args[1], c.Number(OptDelay)))
 	return nil
 }

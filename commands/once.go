@@ -17,6 +17,7 @@ const (
 	onceMillis   = 60_000
 	maxOnceBytes = 256 << 20
 	nullReply    = "_\r\n"
+	zeroReply    = ":0\r\n"
 )
 
 func onceCommands() []Command {
@@ -149,11 +150,13 @@ func forgetWait(tx *keyspace.Tx, w *waits.Waiter) {
 	}
 }
 
-// giveBack undoes a win that no client has.
-func (x *Executor) giveBack(tx *keyspace.Tx, once *waits.Once) {
-	req := Request{Caller: waits.Caller{User: once.User, DB: once.DB}}
-	c := Call{Request: &req, Tx: tx, Out: &resp.Writer{Discard: true}, x: x}
-	_ = c.execute(once.GiveBack) // it fails only if the win has ended in some other way
+// giveBack undoes a win that no client has, and reports false if it had ended in some
+// other way. It skips admit, since a user who may win need not be allowed to give back.
+func (x *Executor) giveBack(tx *keyspace.Tx, once *waits.Once) bool {
+	inv, err := x.table.Parse(once.GiveBack)
+	req, out := Request{Caller: waits.Caller{User: once.User, DB: once.DB}}, resp.Writer{}
+	c := Call{Invocation: inv, Request: &req, Tx: tx, Out: &out, x: x, access: x.accessOf(tx, once.User)}
+	return err == nil && c.attempt() == nil && string(out.Buf) != zeroReply
 }
 
 // endOnce is for a record whose minute, or whose grace, is over.
@@ -166,11 +169,14 @@ func (x *Executor) endOnce(tx *keyspace.Tx, key string) {
 }
 
 func cancel(c *Call) error {
+	if c.Args[0] == "" {
+		return errors.New("the id is empty")
+	}
 	if err := c.checkNameSize(c.Args[0]); err != nil {
 		return err
 	}
 	once, seen := waits.GetOnce(c.Tx, c.User, c.Args[0])
-	c.Out.Flag(once.Waiter != 0 || once.GiveBack != nil)
+	undone := once.Waiter != 0
 	switch {
 	case once.Waiter != 0:
 		w, _ := waits.Get(c.Tx, once.Waiter)
@@ -179,8 +185,9 @@ func cancel(c *Call) error {
 		out.Null()
 		c.x.complete(w.Ticket, Completion{Reply: string(out.Buf)})
 	case once.GiveBack != nil:
-		c.x.giveBack(c.Tx, &once)
+		undone = c.x.giveBack(c.Tx, &once)
 	case seen:
+		c.Out.Flag(false)
 		return nil
 	default:
 		if err := c.checkOnceRoom(); err != nil {
@@ -190,6 +197,7 @@ func cancel(c *Call) error {
 	once.Waiter, once.GiveBack, once.GraceEnds = 0, nil, keyspace.Never
 	once.Reply, once.ForgetAt = nullReply, c.Tx.Now+onceMillis
 	once.Save(c.Tx)
+	c.Out.Flag(undone)
 	return nil
 }
 
@@ -211,6 +219,7 @@ func abandon(c *Call) error {
 		disconnect(c.Tx, w)
 	} else if once, _ := waits.GetOnce(c.Tx, c.User, c.Args[len(c.Args)-1]); once.GiveBack != nil && once.Ticket == ticket {
 		once.GraceEnds = c.Tx.Now + graceMillis // the grant came first
+		once.ForgetAt = max(once.ForgetAt, once.GraceEnds)
 		once.Save(c.Tx)
 	}
 	c.Out.OK()

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/park/park/internal/sessions"
 )
 
 // An Option is a word that may follow a PARK command's values.
@@ -21,6 +23,7 @@ const (
 	OptForce
 	OptHeartbeat
 	OptIfAttempts
+	OptIfCreated
 	OptIfRevision
 	OptIfVersion
 	OptKeys
@@ -42,9 +45,9 @@ const (
 
 func (o Option) String() string {
 	return [optionCount]string{
-		"AFTER", "COUNT", "DELAY", "FENCE", "FORCE", "HEARTBEAT", "IFATTEMPTS", "IFREVISION", "IFVERSION",
-		"KEYS", "NAME", "ONCE",
-		"OWNER", "PERMITS", "PERSIST", "POLICY", "PREFIX", "SEQUENTIAL", "SESSION", "SHARED", "STALE", "TTL", "WAIT",
+		"AFTER", "COUNT", "DELAY", "FENCE", "FORCE", "HEARTBEAT", "IFATTEMPTS", "IFCREATED",
+		"IFREVISION", "IFVERSION", "KEYS", "NAME", "ONCE", "OWNER", "PERMITS", "PERSIST", "POLICY", "PREFIX",
+		"SEQUENTIAL", "SESSION", "SHARED", "STALE", "TTL", "WAIT",
 	}[o]
 }
 
@@ -98,7 +101,7 @@ func (a *argument) check(word string) error {
 			}
 			words = append(words, part.token)
 		}
-		return fmt.Errorf("%s must be one of %s, not '%s'", label, strings.Join(words, ", "), clip(word))
+		return fmt.Errorf("%s must be one of %s, not %s", label, strings.Join(words, ", "), quote(word))
 	}
 	lowest, highest, isNumber := numberRange(a)
 	if !isNumber {
@@ -107,7 +110,7 @@ func (a *argument) check(word string) error {
 	n, err := strconv.ParseInt(strings.TrimSpace(word), 10, 64)
 	switch {
 	case err != nil && !errors.Is(err, strconv.ErrRange):
-		return fmt.Errorf("%s must be a whole number, not '%s'", label, clip(word))
+		return fmt.Errorf("%s must be a whole number, not %s", label, quote(word))
 	case n < lowest:
 		return fmt.Errorf("%s must be at least %d, not %s", label, lowest, clip(word))
 	case n > highest || err != nil:
@@ -157,11 +160,24 @@ func (inv *Invocation) parseOptions() error {
 	return inv.checkCombinations()
 }
 
+func looksLikeHandle(word string) bool {
+	_, secret, err := sessions.ParseHandle(word)
+	return err == nil && len(secret) == secretLength
+}
+
+// quote shows a user's word in an error, unless it is a secret.
+func quote(word string) string {
+	if looksLikeHandle(word) {
+		return "a session handle"
+	}
+	return "'" + clip(word) + "'"
+}
+
 func (c *Command) unknownOption(word string) error {
-	if _, secret, ok := strings.Cut(word, "-"); ok && len(secret) == secretLength {
+	if looksLikeHandle(word) {
 		return errors.New("syntax error: a session handle must follow the word SESSION")
 	}
-	return fmt.Errorf("syntax error: %s has no option '%s'", c.Name, clip(word))
+	return fmt.Errorf("syntax error: %s has no option %s", c.Name, quote(word))
 }
 
 func (inv *Invocation) checkCombinations() error {

@@ -95,7 +95,11 @@ func (x *Executor) resume(tx *keyspace.Tx, w *waits.Waiter, mayWait bool) bool {
 		forgetWait(tx, w)
 	}
 	w.Remove(tx)
-	x.complete(w.Ticket, Completion{Reply: string(out.Buf), GiveBack: c.giveBack})
+	done := Completion{Reply: string(out.Buf)}
+	if w.Once == "" { // else a resend may yet be told of the win, so only the log may take it back
+		done.GiveBack = c.giveBack
+	}
+	x.complete(w.Ticket, done)
 	return true
 }
 

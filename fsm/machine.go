@@ -3,6 +3,8 @@
 package fsm
 
 import (
+	"slices"
+
 	"github.com/park/park/commands"
 	"github.com/park/park/internal/keyspace"
 	"github.com/park/park/internal/waits"
@@ -98,7 +100,7 @@ func (m *Machine) run(tx *keyspace.Tx, e *Entry, batches []Batch, replyTo waits.
 			m.out.Protocol = req.Protocol
 			waiting := m.executor.Run(tx, req, &m.out)
 			if !m.out.Discard {
-				m.result.Replies = append(m.result.Replies, Reply{batch.Sequence, m.out.Buf[start:], waiting})
+				m.result.Replies = append(m.result.Replies, Reply{batch.Sequence, slices.Clip(m.out.Buf[start:]), waiting})
 			}
 		}
 	}

@@ -53,10 +53,16 @@ func (u *Usage) add(key, value string, sign int64) {
 }
 
 // Usage returns the size of one table. A long read sees it change.
-func (tx *Tx) Usage(table Table) Usage { return tx.data.tables[table[0]] }
+func (tx *Tx) Usage(table Table) Usage {
+	tx.step(0)
+	return tx.data.tables[table[0]]
+}
 
 // StoredBytes estimates the memory that all records take.
-func (tx *Tx) StoredBytes() int64 { return tx.data.total.Bytes }
+func (tx *Tx) StoredBytes() int64 {
+	tx.step(0)
+	return tx.data.total.Bytes
+}
 
 // Empty is a quick way to learn that a table has no records. In a long read it is always false.
 func (tx *Tx) Empty(table Table) bool { return tx.before == nil && tx.Usage(table).Records == 0 }

@@ -111,12 +111,8 @@ func ClaimedAt(tx *keyspace.Tx, key string) Node {
 	return d.nodeCreatedAt(tx, wire.ParseOrdered(created))
 }
 
-// Attempts returns how often the named node has been claimed.
-func (d *Domain) Attempts(tx *keyspace.Tx, name string) int64 {
-	n, ok := d.Get(tx, name)
-	if !ok {
-		return 0
-	}
-	c, _ := d.claimOn(tx, &n)
+// Attempts returns how often a node has been claimed.
+func (d *Domain) Attempts(tx *keyspace.Tx, n *Node) int64 {
+	c, _ := d.claimOn(tx, n)
 	return c.attempts
 }

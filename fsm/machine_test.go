@@ -1,0 +1,118 @@
+package fsm
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/park/park/commands"
+	"github.com/park/park/internal/keyspace"
+	"github.com/park/park/internal/waits"
+	"github.com/park/park/resp"
+)
+
+func requestOf(all ...[]string) *commands.Request {
+	return &commands.Request{Caller: waits.Caller{User: "default", Protocol: resp.RESP3}, Commands: all}
+}
+
+func nextID(boot int64, sequence, after uint64) Batch {
+	batch := batchOf(0, sequence, requestOf([]string{"PARK.NEXTID"}))
+	batch.Origin.Boot, batch.After = boot, after
+	return batch
+}
+
+func soleMember(t testing.TB) *cluster {
+	c := newCluster(t, 1)
+	t.Cleanup(c.close)
+	return c
+}
+
+// write commits one request, and returns what it meant to the first member.
+func (c *cluster) write(now int64, all ...[]string) *Result {
+	batch := batchOf(0, c.index+1, requestOf(all...))
+	return c.commit(Entry{Now: now, Limits: defaultLimits, Batches: []Batch{batch}})[0]
+}
+
+func TestABatchAppliesOnceAndInOrder(t *testing.T) {
+	c := soleMember(t)
+	for _, step := range []struct {
+		why     string
+		batch   Batch
+		applied bool
+	}{
+		{"the first", nextID(1, 1, 0), true},
+		{"a copy", nextID(1, 1, 0), false},
+		{"ahead of one that was lost", nextID(1, 3, 2), false},
+		{"the lost one", nextID(1, 2, 1), true},
+		{"the one behind it, again", nextID(1, 3, 2), true},
+		{"after one that its member gave up", nextID(1, 5, 0), true},
+		{"the one given up", nextID(1, 4, 3), false},
+		{"a new boot, ahead of its first", nextID(2, 2, 1), false},
+		{"a new boot", nextID(2, 1, 0), true},
+		{"the old boot", nextID(1, 6, 5), false},
+	} {
+		c.restart(0)
+		before := c.replicas[0].store.Position().Revision
+		result := c.commit(Entry{Limits: defaultLimits, Batches: []Batch{step.batch, step.batch}})[0]
+		if step.applied {
+			before++
+		}
+		assert.Equal(t, before, result.Position.Revision, step.why)
+		assert.Equal(t, step.applied && step.batch.Origin.Boot == 1, len(result.Replies) == 1, step.why)
+	}
+	c.replicas[0].store.View(func(tx *keyspace.Tx) {
+		assert.EqualValues(t, 1, LastApplied(tx, waits.Origin{Member: "m0", Boot: 2}))
+		assert.Zero(t, LastApplied(tx, originOf(0)))
+	})
+}
+
+func TestAnEntryIsVoidInAnotherTerm(t *testing.T) {
+	m := soleMember(t).replicas[0]
+	e := Entry{Term: 1, Now: 500, Limits: defaultLimits, Batches: []Batch{nextID(1, 1, 0)}}
+	result := m.Apply(7, 2, &e)
+	assert.Empty(t, result.Replies)
+	assert.Equal(t, keyspace.Position{Index: 7}, result.Position)
+
+	e.Term = 2
+	assert.Equal(t, keyspace.Position{Index: 8, Revision: 1, Now: 500}, m.Apply(8, 2, &e).Position)
+	assert.Equal(t, keyspace.Position{Index: 9, Revision: 1, Now: 500}, m.Apply(9, 2, nil).Position)
+}
+
+func TestTheClockNeverGoesBack(t *testing.T) {
+	c := soleMember(t)
+	c.write(500, []string{"PING"})
+	result := c.write(100, []string{"PARK.LOCK", "l", "TTL", "50"})
+	assert.EqualValues(t, 500, result.Position.Now)
+	assert.EqualValues(t, 550, result.NextDeadline)
+}
+
+func TestOnlyTheLastCommandOfAPipelineWaits(t *testing.T) {
+	c := soleMember(t)
+	lock := []string{"PARK.LOCK", "l", "TTL", "50", "WAIT", "0"}
+	req := requestOf(lock, []string{"PARK.NOPE"}, lock, lock)
+	req.Ticket.Number = 9
+	result := c.commit(Entry{Limits: defaultLimits, Batches: []Batch{batchOf(0, 1, req)}})[0]
+	require.Len(t, result.Replies, 1)
+	assert.Regexp(t, `^:1\r\n-ERR unknown command.*\n_\r\n$`, string(result.Replies[0].Data))
+	assert.True(t, result.Replies[0].Waiting)
+}
+
+func TestAMassExpiryIsSpreadOverEntries(t *testing.T) {
+	const count = 2 * sweepBudget
+	c := soleMember(t)
+	var creates [][]string
+	for i := range count {
+		creates = append(creates, []string{"PARK.SET", "d", fmt.Sprint(i), "v", "TTL", "10"})
+	}
+	result, expired := c.write(0, creates...), 0
+	for result.NextDeadline != keyspace.Never {
+		result = c.commit(Entry{Now: 11})[0]
+		require.NotEmpty(t, result.Events)
+		require.Less(t, len(result.Events), sweepBudget)
+		expired += len(result.Events)
+	}
+	assert.Equal(t, count, expired)
+	assert.Empty(t, c.replicas[0].leftovers())
+}
