@@ -37,10 +37,7 @@ func campaign(c *Call) error { return c.acquire(locks.Holder{Elected: true, Valu
 
 func leader(c *Call) error {
 	l := locks.Lock{DB: c.DB, Name: c.Args[0]}
-	var first locks.Holder
-	for first = range l.AllHolders(c.Tx) {
-		break
-	}
+	first := l.Oldest(c.Tx)
 	if !first.Elected || first.Token <= c.Number(OptAfter) {
 		return c.nothingNew()
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/park/park/internal/keyspace"
 	"github.com/park/park/internal/nodes"
 	"github.com/park/park/internal/sessions"
+	"github.com/park/park/internal/values"
 	"github.com/park/park/internal/waits"
 	"github.com/park/park/locks"
 )
@@ -36,6 +37,9 @@ func (x *Executor) expire(tx *keyspace.Tx, key string) {
 		}
 	case keyspace.Onces:
 		x.endOnce(tx, key)
+	case keyspace.Keys:
+		k := values.At(tx, key)
+		k.Remove()
 	default:
 		endHolding(tx, key, keyspace.Expired, keyspace.LockExpired)
 	}

@@ -54,3 +54,12 @@ func (c *Call) checkRoom() error {
 	}
 	return nil
 }
+
+// checkPattern bounds the work of matching, which is a pattern's length times a name's.
+func checkPattern(pattern string) error {
+	const maxPatternBytes = 4 << 10
+	if len(pattern) > maxPatternBytes {
+		return fmt.Errorf("a pattern of %d bytes is over the limit of %d", len(pattern), maxPatternBytes)
+	}
+	return nil
+}

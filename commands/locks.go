@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/park/park/internal/keyspace"
+	"github.com/park/park/internal/values"
 	"github.com/park/park/internal/waits"
 	"github.com/park/park/locks"
 	"github.com/park/park/resp"
@@ -21,7 +22,7 @@ func lockCommands() []Command {
 		},
 		{
 			Name: "PARK.UNLOCK", Syntax: "name token", Flags: Guarded, run: unlock,
-			Summary: "Releases a lock and grants it to the next in line. FORCE breaks another user's.",
+			Summary: "Releases a lock and grants it to the next in line. FORCE breaks another user's, or deletes the plain key with that token.",
 			Reply:   "1, or 0 if that token no longer holds it",
 		},
 		{
@@ -35,13 +36,18 @@ func lockCommands() []Command {
 			Reply:   "OK, or FENCED",
 		},
 		{
+			Name: "PARK.TOKEN", Syntax: "key value", Kind: Read, run: tokenOfKey,
+			Summary: "Gives a SETNX lock a fencing token, good for FENCE and PARK.CHECK.",
+			Reply:   "the revision at which the key took that value, or nil if it holds another",
+		},
+		{
 			Name: "PARK.LOCKINFO", Syntax: "name", Kind: Read, run: describeLock,
-			Summary: "Shows who holds a lock and who waits for it, in order.",
+			Summary: "Shows who holds a lock and who waits for it, in order. A plain key of that name is a holder in mode key.",
 			Reply:   "holders and waiters, each with token, owner, user, address, session, age, ttl and mode",
 		},
 		{
-			Name: "PARK.LOCKS", Syntax: "[PREFIX prefix] [AFTER last] [COUNT n]", Kind: Read, run: listLocks,
-			Summary: "Lists the locks and elections that are held.",
+			Name: "PARK.LOCKS", Syntax: "[PREFIX prefix] [AFTER last] [COUNT n] [KEYS]", Kind: Read, run: listLocks,
+			Summary: "Lists the locks and elections that are held, and with KEYS the plain keys too.",
 			Reply:   "names, sorted",
 		},
 		{
@@ -79,7 +85,7 @@ func (c *Call) acquire(h locks.Holder) error {
 		return resp.Held.Errorf("%d", token)
 	}
 	queue := lockQueue(l.DB, l.Name)
-	if !l.HasRoom(mode) || !c.isFirstIn(queue) {
+	if !l.HasRoom(mode) || !c.isFirstIn(queue) || values.Exists(c.Tx, l.DB, l.Name) {
 		return c.waitOrNull(queue)
 	}
 	h.Session, h.Owner, h.User, h.Address = c.actor.Session, c.Text(OptOwner), c.User, c.Address
@@ -114,6 +120,11 @@ func (c *Call) asHolder(change func(*locks.Lock, *locks.Holder) error) error {
 }
 
 func unlock(c *Call) error {
+	if c.actor.Force && c.keyHasToken(c.Args[0], c.NumberAt(1)) {
+		k := values.Get(c.Tx, c.DB, c.Args[0])
+		c.Out.Flag(k.Remove())
+		return nil
+	}
 	return c.asHolder(func(l *locks.Lock, h *locks.Holder) error {
 		how := keyspace.LockReleased
 		if c.actor.Force {
@@ -138,7 +149,7 @@ func check(c *Call) error {
 
 func (c *Call) checkFence(name string, token int64) error {
 	l := locks.Lock{DB: c.DB, Name: name}
-	if _, holds := l.Holder(c.Tx, token); !holds {
+	if _, holds := l.Holder(c.Tx, token); !holds && !c.keyHasToken(name, token) {
 		return resp.Fenced.Errorf("token %d does not hold lock %s", token, clip(name))
 	}
 	return nil
@@ -146,7 +157,14 @@ func (c *Call) checkFence(name string, token int64) error {
 
 func listLocks(c *Call) error {
 	c.Out.Strings(c.page(func(prefix, from string, yield func(string) bool) {
-		locks.Names(c.Tx, c.DB, prefix, from)(yield)
+		names := locks.Names(c.Tx, c.DB, prefix, from)
+		if c.Has(OptKeys) {
+			all := slices.AppendSeq(values.Names(c.Tx, c.DB, prefix, from), names)
+			c.Tx.Pause()
+			slices.Sort(all)
+			names = slices.Values(all)
+		}
+		names(yield)
 	}))
 	return nil
 }
@@ -157,7 +175,13 @@ func describeLock(c *Call) error {
 	waiters := slices.Collect(waits.In(c.Tx, lockQueue(l.DB, l.Name)))
 	c.Out.Map(2)
 	c.Out.Bulk("holders")
-	c.Out.Array(len(holders))
+	if k := values.Get(c.Tx, l.DB, l.Name); k.Kind == values.None {
+		c.Out.Array(len(holders))
+	} else {
+		// Its value is left out: whoever knows that can release a SETNX lock.
+		c.Out.Array(1)
+		c.writeContender(locks.Holder{Token: k.Token, User: k.User, Address: k.Address, Since: k.Since, Deadline: k.Deadline}, "key")
+	}
 	for _, h := range holders {
 		c.writeContender(h, modeName(l.Mode, h.Elected))
 	}

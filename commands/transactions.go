@@ -13,13 +13,21 @@ func transactionCommands() []Command {
 			Summary: "Runs a transaction. An error from a PARK command undoes all of it; an error from any other is only that command's reply.",
 		},
 		{Name: "DISCARD", Kind: Local, Summary: "Drops a transaction."},
+		{Name: "WATCH", Syntax: "key...", Kind: Local, Summary: "Makes the next EXEC do nothing, and answer nil, if any of these keys changes first."},
+		{Name: "UNWATCH", Kind: Local, Flags: NoScript, run: unwatch, Summary: "Forgets the watched keys."},
+		{Name: unchangedCommand, Syntax: "database watched version revision", Flags: Internal | NoScript},
 	}
 }
 
 func (x *Executor) runTransaction(tx *keyspace.Tx, req *Request, out *resp.Writer) {
+	queued, unchanged := x.checkWatches(tx, req.Commands)
+	if !unchanged {
+		out.NullArray()
+		return
+	}
 	start, written := x.beginStep(tx), out.Len()
-	out.Array(len(req.Commands))
-	for i, words := range req.Commands {
+	out.Array(len(queued))
+	for i, words := range queued {
 		x.call = Call{Tx: tx, Out: out, Request: req, x: x}
 		err := x.call.execute(words)
 		if err == nil {

@@ -83,3 +83,11 @@ func At(tx *keyspace.Tx, key string) (Lock, Holder, bool) {
 	h, ok := l.Holder(tx, wire.ParseOrdered(r.Rest()))
 	return l, h, ok
 }
+
+// Oldest returns the holder that was granted first, or the zero Holder.
+func (l *Lock) Oldest(tx *keyspace.Tx) Holder {
+	for h := range l.AllHolders(tx) {
+		return h
+	}
+	return Holder{}
+}

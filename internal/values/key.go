@@ -41,6 +41,9 @@ type Key struct {
 	Kind Kind
 	Expiry
 
+	// Changed is the revision of its last change of any sort.
+	Changed int64
+
 	// When and from whom it took its value, or became a collection.
 	Token   int64 // a revision
 	Since   int64
@@ -56,6 +59,7 @@ type Key struct {
 	tx        *keyspace.Tx
 	at        string // the record's key
 	scheduled int64  // the stored deadline
+	stored    bool   // the record exists
 	revised   bool   // this change has its revision already
 }
 
@@ -86,7 +90,7 @@ func decode(db uint8, name, record string) Key {
 	}
 	r := wire.Read(record)
 	k := Key{
-		DB: db, Name: name, Kind: Kind(r.Byte()), Expiry: Expiry{r.Int(), r.Int()},
+		DB: db, Name: name, Kind: Kind(r.Byte()), Expiry: Expiry{r.Int(), r.Int()}, Changed: r.Int(), stored: true,
 		Token: r.Int(), Since: r.Int(), User: r.Text(), Address: r.Text(),
 	}
 	if k.scheduled = k.Deadline; k.Kind == String {
@@ -110,7 +114,8 @@ func (k *Key) Save() {
 		k.Remove()
 		return
 	}
-	record := k.tx.Record().Byte(byte(k.Kind)).Int(k.Deadline).Int(k.Unix).
+	k.noteChange()
+	record := k.tx.Record().Byte(byte(k.Kind)).Int(k.Deadline).Int(k.Unix).Int(k.Changed).
 		Int(k.Token).Int(k.Since).Text(k.User).Text(k.Address)
 	if k.Kind == String {
 		record = record.Rest(k.Value)
@@ -118,36 +123,47 @@ func (k *Key) Save() {
 		record = record.Int(k.Len).Int(k.id).Int(k.head)
 	}
 	k.tx.Put(k.at, record)
-	k.changed()
+	if !k.stored {
+		k.stored = true
+		addToCount(k.tx, k.DB, +1)
+	}
 }
 
 // Remove deletes the key, emits KeyChanged, and reports whether there was one.
 func (k *Key) Remove() bool {
-	if k.Kind == None || !k.tx.Delete(k.at) {
-		return false
-	}
 	k.dropElements()
 	k.Kind, k.Expiry, k.Value, k.Len = None, Expiry{}, "", 0
-	k.changed()
+	if !k.stored {
+		return false
+	}
+	k.stored = false
+	k.tx.Delete(k.at)
+	k.noteChange()
+	addToCount(k.tx, k.DB, -1)
+	noteRemoval(k.tx, k.DB, k.Name)
 	return true
 }
 
 // MoveTo replaces another key with this one. Its token is new, since a name's tokens only rise.
 func (k *Key) MoveTo(to *Key) {
 	moved := *k
-	k.id = 0
+	k.Kind = None // so that Remove leaves its elements
 	k.Remove()
 	to.Become(moved.Kind, moved.User, moved.Address)
 	to.Expiry, to.Value, to.Len, to.id, to.head = moved.Expiry, moved.Value, moved.Len, moved.id, moved.head
 	to.Save()
 }
 
-func (k *Key) changed() {
-	k.tx.Reschedule(k.at, k.scheduled, k.Deadline)
+// farthestDeadline, in 139 years, keeps the index within what a time.Duration holds.
+// Redis takes TTLs of millions of years.
+const farthestDeadline = 1 << 42
+
+func (k *Key) noteChange() {
+	k.tx.Reschedule(k.at, min(k.scheduled, farthestDeadline), min(k.Deadline, farthestDeadline))
 	if !k.revised {
 		k.tx.NextRevision()
 	}
-	k.scheduled, k.revised = k.Deadline, false
+	k.Changed, k.scheduled, k.revised = k.tx.Revision, k.Deadline, false
 	k.tx.Emit(keyspace.Event{Type: keyspace.KeyChanged, DB: k.DB, Name: k.Name})
 }
 
@@ -158,12 +174,18 @@ const (
 	byName     area = "n" // slot, name
 	byPosition area = "p" // position in a list
 	byScore    area = "s" // level, score, name
+
+	// These belong to id 0, which no collection has.
+	counts   area = "c" // database
+	removals area = "r" // bucket
 )
 
-func (k *Key) prefix(a area) string { return keyspace.Elements + wire.Ordered(k.id) + a }
+func areaPrefix(id int64, a area) string { return keyspace.Elements + wire.Ordered(id) + a }
+
+func (k *Key) prefix(a area) string { return areaPrefix(k.id, a) }
 
 func (k *Key) dropElements() {
-	if k.Kind == None || k.Kind == String {
+	if k.Kind == None || k.Kind == String || k.Kind == Lock {
 		return
 	}
 	prefix := k.prefix("")

@@ -35,6 +35,9 @@ func (k *Key) Member(name string) (Member, bool) {
 	if k.Kind == Lock && name == lockField().Name {
 		return lockField(), true
 	}
+	if k.Len == 0 {
+		return Member{}, false
+	}
 	record, ok := k.tx.Get(k.memberKey(name))
 	if !ok {
 		return Member{}, false

@@ -25,7 +25,9 @@ type ranking struct {
 	prefix string
 }
 
-func heightOf(entry string) int { return bits.TrailingZeros64(xxhash.Sum64String(entry)) / bitsPerLevel }
+func heightOf(entry string) int {
+	return bits.TrailingZeros64(xxhash.Sum64String(entry)) / bitsPerLevel
+}
 
 func (r ranking) level(level int) string { return r.prefix + string([]byte{byte(level)}) }
 

@@ -3,6 +3,7 @@ package values
 import (
 	"encoding/binary"
 	"math"
+	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -66,6 +67,16 @@ func pick(tx *keyspace.Tx, prefix string, draw, count int64) (names []string) {
 // Scan visits a page of a database's keys, to read only, and returns the next cursor, or 0 at the end.
 func Scan(tx *keyspace.Tx, db uint8, page Page, visit func(Key)) (next uint64) {
 	return page.walk(tx, databasePrefix(db), func(name, record string) { visit(decode(db, name, record)) })
+}
+
+// Names returns, in no order, the names that start with prefix, from prefix+from on.
+func Names(tx *keyspace.Tx, db uint8, prefix, from string) (names []string) {
+	Everything().walk(tx, databasePrefix(db), func(name, _ string) {
+		if suffix, ok := strings.CutPrefix(name, prefix); ok && suffix >= from {
+			names = append(names, name)
+		}
+	})
+	return names
 }
 
 // Any returns the name of some key.
