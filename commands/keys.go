@@ -118,6 +118,9 @@ func (s *scan) parseOptions(words []string, takesType bool) (err error) {
 	for ; len(words) >= 2; words = words[2:] {
 		switch option := strings.ToUpper(words[0]); {
 		case option == "MATCH":
+			if err := checkPattern(words[1]); err != nil {
+				return err
+			}
 			s.pattern = words[1]
 		case option == "TYPE" && takesType:
 			s.kind = strings.ToLower(words[1])
@@ -144,22 +147,22 @@ func (c *Call) writePage(next uint64, words []string) {
 	c.Out.Strings(words)
 }
 
-func (c *Call) matchingKeys(s scan) (names []string, next uint64, err error) {
-	if err := checkPattern(s.pattern); err != nil {
-		return nil, 0, err
-	}
+func (c *Call) matchingKeys(s scan) (next uint64, names []string) {
 	next = values.Scan(c.Tx, c.DB, s.Page, func(k values.Key) {
 		if (s.kind == "" || s.kind == k.Kind.String()) && glob.Match(s.pattern, k.Name) {
 			names = append(names, k.Name)
 		}
 	})
-	return names, next, nil
+	return next, names
 }
 
 func listKeys(c *Call) error {
-	names, _, err := c.matchingKeys(scan{Page: values.Everything(), pattern: c.Args[0]})
+	if err := checkPattern(c.Args[0]); err != nil {
+		return err
+	}
+	_, names := c.matchingKeys(scan{Page: values.Everything(), pattern: c.Args[0]})
 	c.Out.Strings(names)
-	return err
+	return nil
 }
 
 func scanKeys(c *Call) error {
@@ -170,9 +173,8 @@ func scanKeys(c *Call) error {
 	if err := s.parseOptions(c.Args[1:], true); err != nil {
 		return err
 	}
-	names, next, err := c.matchingKeys(s)
-	c.writePage(next, names)
-	return err
+	c.writePage(c.matchingKeys(s))
+	return nil
 }
 
 func countKeys(c *Call) error {

@@ -47,6 +47,14 @@ func addIntegers(a, b int64) (int64, error) {
 	return a + b, nil
 }
 
+func parseScore(word string) (float64, error) {
+	score, err := strconv.ParseFloat(word, 64)
+	if err != nil || math.IsNaN(score) || strings.Contains(word, "_") {
+		return 0, errNotFloat
+	}
+	return score, nil
+}
+
 // Redis adds fractions in x86's long double, which is why 0.1 and 0.2 make 0.3 there.
 const (
 	longDoubleBits        = 64
@@ -80,4 +88,13 @@ func addLongDoubles(a, b *big.Float) (string, error) {
 		return "0", nil
 	}
 	return text, nil
+}
+
+// parseSignedCount reads a number whose sign is a choice, so that it must be safe to negate.
+func parseSignedCount(word string) (int64, error) {
+	n, err := parseInteger(word)
+	if n == math.MinInt64 {
+		return 0, redisError("value is out of range, value must between -9223372036854775807 and 9223372036854775807")
+	}
+	return n, err
 }

@@ -17,6 +17,13 @@ func (t *Table) addRedisTypes() {
 	t.add(GroupKeys, ttlCommands())
 	t.add(GroupStrings, stringCommands())
 	t.add(GroupStrings, counterCommands())
+	t.add(GroupHashes, hashCommands())
+	t.add(GroupSets, setCommands())
+	t.add(GroupSortedSets, sortedSetCommands())
+	t.add(GroupSortedSets, rangeCommands())
+	t.add(GroupSortedSets, combineCommands())
+	t.add(GroupLists, redisListCommands())
+	t.add(GroupLists, popCommands())
 	t.add(GroupServer, clockCommands())
 }
 

@@ -179,7 +179,7 @@ func shapeOf(c *Command) shape {
 
 // addNames notes whether the i-th argument is a name, and reports whether later ones have fixed positions.
 func (s *shape) addNames(c *Command, i int, a argument) bool {
-	if a.token != "" || a.optional || a.choice {
+	if a.token != "" || a.optional || a.choice || a.name == "numkeys" { // the handler checks the keys that numkeys counts
 		return false
 	}
 	name := a.name

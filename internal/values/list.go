@@ -1,7 +1,7 @@
 package values
 
 import (
-	"iter"
+	"slices"
 
 	"github.com/park/park/internal/wire"
 )
@@ -22,8 +22,8 @@ func (k *Key) position(index int64) string { return wire.Ordered(middlePosition 
 
 func (k *Key) elementKey(index int64) string { return k.prefix(byPosition) + k.position(index) }
 
-// IndexFrom returns the index of the element that is depth away from one end of a list.
-func (k *Key) IndexFrom(end End, depth int64) int64 {
+// indexFrom returns the index of the element that is depth away from one end of a list.
+func (k *Key) indexFrom(end End, depth int64) int64 {
 	if end == Right {
 		return k.Len - 1 - depth
 	}
@@ -46,14 +46,14 @@ func (k *Key) Push(end End, element string) {
 	if k.Len++; end == Left {
 		k.head--
 	}
-	k.SetElement(k.IndexFrom(end, 0), element)
+	k.SetElement(k.indexFrom(end, 0), element)
 }
 
 // Pop takes up to count elements from one end of a list, outermost first.
 func (k *Key) Pop(end End, count int64) []string {
 	popped := make([]string, min(count, k.Len))
 	for i := range popped {
-		index := k.IndexFrom(end, 0)
+		index := k.indexFrom(end, 0)
 		popped[i] = k.Element(index)
 		k.tx.Delete(k.elementKey(index))
 		if k.Len--; end == Left {
@@ -63,22 +63,42 @@ func (k *Key) Pop(end End, count int64) []string {
 	return popped
 }
 
-// Walk yields a list's elements from one end, each with its depth.
-func (k *Key) Walk(end End) iter.Seq2[int64, string] {
-	return func(yield func(int64, string) bool) {
-		for depth := range k.Len {
-			if !yield(depth, k.Element(k.IndexFrom(end, depth))) {
-				return
-			}
+// Find counts the copies of an element, up to limit, from one end of a list. It also
+// returns the positions from the first of them to the last.
+func (k *Key) Find(from End, element string, limit int64) (found int64, span Range) {
+	for depth := int64(0); depth < k.Len && found < limit; depth++ {
+		if k.Element(k.indexFrom(from, depth)) != element {
+			continue
 		}
+		if found++; found == 1 {
+			span.From = depth
+		}
+		span.To = depth + 1
 	}
+	if from == Right {
+		span = span.Mirror(k.Len)
+	}
+	return found, span
 }
 
-// Splice replaces the outermost count elements at one end with what edit makes of them.
-// It costs what a walk to that depth does, however long the list.
-func (k *Key) Splice(end End, count int64, edit func(outermostFirst []string) []string) {
-	edited := edit(k.Pop(end, count))
-	for i := len(edited) - 1; i >= 0; i-- {
-		k.Push(end, edited[i])
+// Splice replaces a list's elements at these positions, if there are any, with what edit
+// makes of them. It moves only those between them and the nearer end.
+func (k *Key) Splice(span Range, edit func([]string) []string) {
+	if span.Len() == 0 {
+		return
+	}
+	end, depth := Left, span.From
+	if behind := k.Len - span.To; behind < depth {
+		end, depth = Right, behind
+	}
+	outer, elements := k.Pop(end, depth), k.Pop(end, span.Len())
+	if end == Right {
+		slices.Reverse(elements)
+	}
+	if elements = edit(elements); end == Right {
+		slices.Reverse(elements)
+	}
+	for _, element := range slices.Backward(append(outer, elements...)) {
+		k.Push(end, element)
 	}
 }

@@ -96,5 +96,11 @@ func (k *Key) Members(page Page) (members []Member, next uint64) {
 	return members, next
 }
 
+// AllMembers is Members in one page.
+func (k *Key) AllMembers() []Member {
+	members, _ := k.Members(Everything())
+	return members
+}
+
 // Pick returns the names of up to count different members. Each draw gives another choice.
 func (k *Key) Pick(draw, count int64) []string { return pick(k.tx, k.prefix(byName), draw, count) }
