@@ -14,6 +14,10 @@ import (
 // maxOutcomeBytes keeps an entry within what the log takes, whatever its scripts do.
 const maxOutcomeBytes = 24 << 20
 
+// maxScriptWork bounds what a script's commands do, which Lua's own budget cannot see.
+// It is checked before each command, so one alone may do as much as it could outside.
+const maxScriptWork = 100_000
+
 // An Outcome is what a script did when the leader rehearsed it. The log holds outcomes
 // and only the leader runs Lua, so no script can split the members or fail on replay.
 type Outcome struct {
@@ -114,7 +118,11 @@ func (c *Call) rehearseScript(req *Request, o *Outcome, sha, body string, keys, 
 	}
 	readOnly := strings.HasSuffix(c.Command.Name, "_RO")
 	var replies resp.Writer
+	workLimit := c.Tx.Work() + maxScriptWork
 	call := func(words []string, protocol resp.Protocol) (string, error) {
+		if c.Tx.Work() > workLimit {
+			return "", script.LimitError("its commands read or wrote more than %d records", maxScriptWork)
+		}
 		replies.Buf, replies.Protocol = replies.Buf[:0], protocol
 		inner := c.nested(req, &replies)
 		err := inner.parseForScript(words, readOnly)

@@ -1,6 +1,7 @@
 package resp
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"net"
@@ -13,6 +14,8 @@ const (
 	minReadBytes = 2 << 10
 	maxReadBytes = 64 << 10
 	lingerTime   = 250 * time.Millisecond
+
+	redconBufferBytes = 4096
 )
 
 // A Conn guards redcon, whose parser has no limits: it panics on a huge length,
@@ -31,10 +34,17 @@ type Conn struct {
 	framer  framer
 	next    []byte // what redcon has yet to read of the next whole command
 	readErr error
+
+	stretched bool // redcon has been given a large command
 }
 
 // Read gives redcon whole commands, or the next piece of one that is larger than p.
 func (c *Conn) Read(p []byte) (int, error) {
+	if len(c.next) == 0 && c.stretched {
+		// redcon uses only the start of its stretched buffer from now on, but keeps all
+		// of it until that start overflows. A long blank line does that.
+		c.next, c.stretched = append(bytes.Repeat([]byte{' '}, redconBufferBytes), '\n'), false
+	}
 	for len(c.next) == 0 {
 		if err := c.frameNext(); err != nil {
 			w := Writer{}
@@ -53,6 +63,7 @@ func (c *Conn) Read(p []byte) (int, error) {
 	}
 	n := 0
 	for len(c.next) > 0 && (n == 0 || len(c.next) <= len(p)-n) {
+		c.stretched = c.stretched || len(c.next) > maxReadBytes
 		copied := copy(p[n:], c.next)
 		n += copied
 		if c.next = c.next[copied:]; len(c.next) > 0 {

@@ -103,6 +103,7 @@ func (tx *Tx) readChunk(s span, size int, chunk []record) []record {
 			return false
 		}
 		chunk = append(chunk, record{key, value})
+		tx.work += 1 + (len(key)+len(value))/readBytesPerWork
 		return len(chunk) < size
 	}
 	if s.backward {

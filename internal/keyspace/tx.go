@@ -15,6 +15,7 @@ type Tx struct {
 	data     *dataset
 	bunt     *buntdb.Tx
 	writable bool
+	work     int
 
 	// The writer's.
 	undo     []undoStep
@@ -47,6 +48,7 @@ func (tx *Tx) Get(key string) (value string, ok bool) {
 		}
 	}
 	value, err := tx.bunt.Get(key)
+	tx.work += 1 + len(value)/readBytesPerWork
 	return value, err == nil
 }
 
@@ -77,6 +79,7 @@ func (tx *Tx) write(key string, next slot) (was slot) {
 	if !tx.writable {
 		panic("keyspace: a write inside View")
 	}
+	tx.work += 1 + (len(key)+len(next.value))/writtenBytesPerWork
 	var err error
 	if next.exists {
 		was.value, was.exists, err = tx.bunt.Set(key, next.value, nil)
@@ -108,6 +111,15 @@ func (tx *Tx) NextRevision() int64 {
 
 // Writes counts the records changed so far, as a measure of work that all members agree on.
 func (tx *Tx) Writes() int { return len(tx.undo) }
+
+// A large record counts as several in Work. Written bytes weigh more, because undo keeps them.
+const (
+	readBytesPerWork    = 16 << 10
+	writtenBytesPerWork = 512
+)
+
+// Work counts the records read and written so far, also those rolled back. Each takes about a microsecond.
+func (tx *Tx) Work() int { return tx.work }
 
 // A Mark is a moment in an Update.
 type Mark struct {

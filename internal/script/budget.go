@@ -59,13 +59,13 @@ func (b *budget) scan(bytes int) { b.spend(bytes / scannedBytesPerStep) }
 // allocate must come before the allocation, unless that is known to be small.
 func (b *budget) allocate(bytes int) {
 	if bytes > maxBytes-b.bytes {
-		b.stop(limitError("it allocated more than %d MiB", maxBytes>>20))
+		b.stop(LimitError("it allocated more than %d MiB", maxBytes>>20))
 	}
 	b.bytes += bytes
 	b.spend(bytes / copiedBytesPerStep)
 }
 
-func (b *budget) stopForSteps() { b.stop(limitError("it ran for more than %d steps", maxSteps)) }
+func (b *budget) stopForSteps() { b.stop(LimitError("it ran for more than %d steps", maxSteps)) }
 
 func (b *budget) stop(reason error) {
 	b.stopped = reason
@@ -77,7 +77,8 @@ func unwind(thrown lua.LValue) {
 	panic(&lua.ApiError{Type: lua.ApiErrorRun, Object: thrown, StackTrace: "none"})
 }
 
-func limitError(format string, limit int) error {
+// LimitError is the error of a script that passed a limit.
+func LimitError(format string, limit int) error {
 	return resp.Err.Errorf("script stopped and changed nothing: "+format, limit)
 }
 

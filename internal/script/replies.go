@@ -70,7 +70,7 @@ func (t *thread) fromAggregate(kind resp.Kind, items []resp.Value) lua.LValue {
 // writeReply converts the script's result for the client. It runs no metamethod.
 func (t *thread) writeReply(out *resp.Writer, value lua.LValue, depth int) {
 	if depth > maxReplyDepth {
-		t.stop(limitError("its reply is nested more than %d deep", maxReplyDepth))
+		t.stop(LimitError("its reply is nested more than %d deep", maxReplyDepth))
 	}
 	t.spend(builtinSteps)
 	t.reserve(out, replyBytes)

@@ -50,7 +50,7 @@ func (s *sandbox) newThread() *thread {
 // stack. If the call fails, its one result is the error.
 func (s *sandbox) protect(function lua.LValue, args ...lua.LValue) (t *thread, ok bool) {
 	if s.depth++; s.depth > maxProtectedDepth {
-		s.stop(limitError("it nested pcall more than %d deep", maxProtectedDepth))
+		s.stop(LimitError("it nested pcall more than %d deep", maxProtectedDepth))
 	}
 	if s.depth == len(s.threads) {
 		s.newThread()
@@ -110,9 +110,9 @@ func (t *thread) reword(message string) string {
 	}
 	switch problem {
 	case "stack overflow":
-		t.stop(limitError("it nested calls more than %d deep", maxCallDepth))
+		t.stop(LimitError("it nested calls more than %d deep", maxCallDepth))
 	case "registry overflow":
-		t.stop(limitError("it put more than %d values on the stack", maxStackValues))
+		t.stop(LimitError("it put more than %d values on the stack", maxStackValues))
 	case "__len undefined":
 		problem = "attempt to get length of a value that has none"
 	case "__unm undefined":

@@ -61,7 +61,9 @@ func ReadFrame(r io.Reader, reuse []byte, maxBytes int) ([]byte, error) {
 		have := len(body)
 		more := min(size-have, max(have, firstReadBytes))
 		body = slices.Grow(body, more)[:have+more]
-		if _, err := io.ReadFull(r, body[have:]); err != nil {
+		if _, err := io.ReadFull(r, body[have:]); errors.Is(err, io.EOF) {
+			return nil, io.ErrUnexpectedEOF
+		} else if err != nil {
 			return nil, err
 		}
 	}
