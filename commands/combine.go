@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/park/park/internal/acl"
 	"github.com/park/park/internal/values"
 )
 
@@ -129,6 +130,9 @@ func (c *Call) countedInputs() ([]input, error) {
 	}
 	inputs := make([]input, count)
 	for i := range inputs {
+		if err := c.require(acl.Read, c.Args[2+i]); err != nil {
+			return nil, err
+		}
 		k, err := c.keyToRead(c.Args[2+i], values.SortedSet)
 		if err != nil && k.Kind != values.Set {
 			return nil, err

@@ -92,7 +92,7 @@ func (c *Call) move(from, to *values.Key) error {
 	if from.Kind == values.None {
 		return errNoSuchKey
 	}
-	err := cmp.Or(checkUnlocked(from), checkUnlocked(to), c.checkNameSize(to.Name))
+	err := cmp.Or(checkUnlocked(from), checkUnlocked(to), c.checkDestination(to))
 	if err == nil && from.Name != to.Name {
 		from.MoveTo(to)
 	}
@@ -149,7 +149,7 @@ func (c *Call) writePage(next uint64, words []string) {
 
 func (c *Call) matchingKeys(s scan) (next uint64, names []string) {
 	next = values.Scan(c.Tx, c.DB, s.Page, func(k values.Key) {
-		if (s.kind == "" || s.kind == k.Kind.String()) && glob.Match(s.pattern, k.Name) {
+		if (s.kind == "" || s.kind == k.Kind.String()) && glob.Match(s.pattern, k.Name) && c.mayRead(k.Name) {
 			names = append(names, k.Name)
 		}
 	})

@@ -12,12 +12,12 @@ func popCommands() []Command {
 	return []Command{
 		{Name: "LPOP", Syntax: "key [count]", Needs: readWrite, run: pop(left), Summary: "Takes elements from the head of a list."},
 		{Name: "RPOP", Syntax: "key [count]", Needs: readWrite, run: pop(right), Summary: "Takes elements from the tail of a list."},
-		{Name: "BLPOP", Syntax: "key... timeout", Flags: Blocks, Needs: readWrite, run: popOrWait(left, "LPUSH"), Summary: "Takes the head of the first list that has one, or waits, for seconds or with 0 for ever."},
-		{Name: "BRPOP", Syntax: "key... timeout", Flags: Blocks, Needs: readWrite, run: popOrWait(right, "RPUSH"), Summary: "Takes the tail of the first list that has one, or waits."},
+		{Name: "BLPOP", Syntax: "key... timeout", Flags: Blocks | NoScript, Needs: readWrite, run: popOrWait(left, "LPUSH"), Summary: "Takes the head of the first list that has one, or waits, for seconds or with 0 for ever."},
+		{Name: "BRPOP", Syntax: "key... timeout", Flags: Blocks | NoScript, Needs: readWrite, run: popOrWait(right, "RPUSH"), Summary: "Takes the tail of the first list that has one, or waits."},
 		{Name: "LMOVE", Syntax: ends, Needs: readWrite, run: moveBetweenEnds, Summary: "Moves an element from one list to another."},
-		{Name: "BLMOVE", Syntax: ends + " timeout", Flags: Blocks, Needs: readWrite, run: moveBetweenEnds, Summary: "Moves an element from one list to another, or waits for one."},
+		{Name: "BLMOVE", Syntax: ends + " timeout", Flags: Blocks | NoScript, Needs: readWrite, run: moveBetweenEnds, Summary: "Moves an element from one list to another, or waits for one."},
 		{Name: "RPOPLPUSH", Syntax: "source destination", Needs: readWrite, run: moveTailToHead, Summary: "Moves the tail of one list to the head of another."},
-		{Name: "BRPOPLPUSH", Syntax: "source destination timeout", Flags: Blocks, Needs: readWrite, run: moveTailToHead, Summary: "Moves the tail of one list to the head of another, or waits for one."},
+		{Name: "BRPOPLPUSH", Syntax: "source destination timeout", Flags: Blocks | NoScript, Needs: readWrite, run: moveTailToHead, Summary: "Moves the tail of one list to the head of another, or waits for one."},
 	}
 }
 
@@ -148,11 +148,14 @@ func (c *Call) moveElement(from, to values.End) error {
 			return err
 		}
 	}
+	if err := c.checkDestination(destination); err != nil {
+		return err
+	}
 	c.ensure(destination, values.List)
 	destination.Push(to, element)
 	destination.Save()
 	c.Out.Bulk(element)
-	return c.checkNameSize(destination.Name)
+	return nil
 }
 
 func (c *Call) nothingToMove(timeout int64) error {

@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"cmp"
 	"strconv"
 
 	"github.com/park/park/internal/acl"
@@ -70,6 +71,14 @@ func checkUnlocked(k *values.Key) error {
 		return resp.Locked.Errorf("%s is held as a Park lock; PARK.UNLOCK releases it", clip(k.Name))
 	}
 	return nil
+}
+
+// checkDestination is for a command that moves data, and so may make a key although it works in a full store.
+func (c *Call) checkDestination(k *values.Key) error {
+	if k.Kind != values.None {
+		return nil
+	}
+	return cmp.Or(c.require(acl.Create, k.Name), c.checkNameSize(k.Name))
 }
 
 // keyToRead returns a key of this kind, or of none.

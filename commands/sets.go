@@ -120,10 +120,13 @@ func moveMember(c *Call) error {
 	if c.Out.Flag(exists); !exists || from.Name == to.Name {
 		return nil
 	}
+	if err := c.checkDestination(to); err != nil {
+		return err
+	}
 	deleteNamed(from, c.Args[2:])
 	c.ensure(to, values.Set)
 	saveIf(to.Put(m), to)
-	return c.checkNameSize(to.Name)
+	return nil
 }
 
 func combineSets(combine combination) func(*Call) error {

@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"cmp"
 	"math"
 	"strings"
 
@@ -155,7 +156,7 @@ func setString(c *Call) error {
 	case err != nil:
 		return err
 	case o.get:
-		if err := checkKind(k, values.String); err != nil {
+		if err := cmp.Or(c.require(acl.Read, k.Name), checkKind(k, values.String)); err != nil {
 			return err
 		}
 		c.bulkOrNull(k.Value, k.Kind != values.None)
