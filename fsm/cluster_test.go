@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/park/park/commands"
 	"github.com/park/park/internal/keyspace"
 	"github.com/park/park/internal/waits"
+	"github.com/park/park/internal/wire"
 	"github.com/park/park/resp"
 )
 
@@ -53,11 +55,13 @@ func (r replica) encode(t require.TestingT) []byte {
 	return encoded.Bytes()
 }
 
-// leftovers returns every key but those of users and of each member's last batch, which stay for good.
+// leftovers returns every key but those that stay for good: users, each member's last
+// batch, and the fixed number of buckets in which WATCH sees removals.
 func (r replica) leftovers() (keys []string) {
+	lasting := []string{keyspace.Users, keyspace.Origins, keyspace.Elements + wire.Ordered(0) + "r"}
 	r.store.View(func(tx *keyspace.Tx) {
 		for key := range tx.Scan("", "") {
-			if table := keyspace.TableOf(key); table != keyspace.Origins && table != keyspace.Users {
+			if !slices.ContainsFunc(lasting, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
 				keys = append(keys, key)
 			}
 		}
