@@ -21,7 +21,7 @@ func counterText(k *values.Key) string {
 	if k.Kind == values.None {
 		return "0"
 	}
-	return k.Value
+	return k.Text()
 }
 
 func addToCounter(sign int64) func(*Call) error {

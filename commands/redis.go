@@ -2,7 +2,6 @@ package commands
 
 import (
 	"cmp"
-	"strconv"
 
 	"github.com/park/park/internal/acl"
 	"github.com/park/park/internal/keyspace"
@@ -43,13 +42,11 @@ func lookUp(tx *keyspace.Tx, db uint8, name string) values.Key {
 		return k
 	}
 	h := l.Oldest(tx)
-	k.Kind, k.Len, k.Changed, k.Deadline = values.Lock, 1, h.Token, h.Deadline
-	k.Value = "park-lock:" + strconv.FormatInt(h.Token, 10)
-	if k.Deadline == keyspace.Never { // libraries sleep for the PTTL, or repair a lock that has none
+	if h.Deadline == keyspace.Never { // libraries sleep for the PTTL, or repair a lock that has none
 		s, _ := sessions.Get(tx, h.Session)
-		k.Deadline = s.Deadline
+		h.Deadline = s.Deadline
 	}
-	k.Unix = tx.Wall + tx.TTL(k.Deadline)
+	k.ShowLock(h.Token, h.Deadline)
 	return k
 }
 
@@ -132,7 +129,7 @@ func (c *Call) keyHasToken(name string, token int64) bool {
 }
 
 func tokenOfKey(c *Call) error {
-	if k := values.Get(c.Tx, c.DB, c.Args[0]); k.Kind == values.String && k.Value == c.Args[1] {
+	if k := values.Get(c.Tx, c.DB, c.Args[0]); k.Holds(c.Args[1]) {
 		c.Out.Int(k.Token)
 	} else {
 		c.Out.Null()

@@ -3,7 +3,6 @@ package commands
 import (
 	"cmp"
 	"math"
-	"strings"
 
 	"github.com/park/park/internal/acl"
 	"github.com/park/park/internal/values"
@@ -50,16 +49,33 @@ func (c *Call) store(k *values.Key, value string, expiry values.Expiry) error {
 	if err := c.checkValueSize(len(value)); err != nil {
 		return err
 	}
-	if k.Kind != values.String || k.Value != value {
+	if !k.Holds(value) {
 		k.Become(values.String, c.User, c.Address)
+		k.Patch(0, value)
 	}
-	k.Value, k.Expiry = value, expiry
+	k.Expiry = expiry
 	k.Save()
 	return nil
 }
 
+// patch overwrites part of a string, and replies with its new length.
+func (c *Call) patch(k *values.Key, offset int64, text string) error {
+	end := int(min(offset, int64(math.MaxInt-len(text)))) + len(text)
+	if err := c.checkValueSize(end); err != nil {
+		return err
+	}
+	if k.Kind == values.None {
+		k.Become(values.String, c.User, c.Address)
+	} else if int64(end) > k.Size() || k.Slice(values.Range{From: offset, To: int64(end)}) != text {
+		k.Renew(c.User, c.Address)
+	}
+	k.Patch(offset, text)
+	k.Save()
+	return stringLength(c, k)
+}
+
 func getString(c *Call, k *values.Key) error {
-	c.bulkOrNull(k.Value, k.Kind != values.None)
+	c.bulkOrNull(k.Text(), k.Kind != values.None)
 	return nil
 }
 
@@ -67,78 +83,9 @@ func getStrings(c *Call) error {
 	c.Out.Array(len(c.Args))
 	for _, name := range c.Args {
 		k := c.key(name)
-		c.bulkOrNull(k.Value, k.Kind == values.String || k.Kind == values.Lock)
+		c.bulkOrNull(k.Text(), k.Kind == values.String || k.Kind == values.Lock)
 	}
 	return nil
-}
-
-// A condition is NX, XX, IFEQ or IFNE. The zero condition always holds.
-type condition struct{ word, operand string }
-
-func (cond condition) holds(k *values.Key) (bool, error) {
-	exists := k.Kind != values.None
-	switch cond.word {
-	case "NX":
-		return !exists, nil
-	case "XX":
-		return exists, nil
-	case "IFEQ":
-		return exists && k.Value == cond.operand, checkKind(k, values.String)
-	case "IFNE":
-		return !exists || k.Value != cond.operand, checkKind(k, values.String)
-	}
-	return true, nil
-}
-
-// stringOptions are those of SET and GETEX.
-type stringOptions struct {
-	condition
-	get          bool
-	expiry, time string
-}
-
-// parseStringOptions, like Redis, lets an option be repeated but not contradicted.
-func parseStringOptions(words []string) (o stringOptions, err error) {
-	for i := 0; i < len(words); i++ {
-		word := strings.ToUpper(words[i])
-		var choice, operand *string
-		switch word {
-		case "GET":
-			o.get = true
-			continue
-		case "NX", "XX":
-			choice = &o.word
-		case "IFEQ", "IFNE":
-			choice, operand = &o.word, &o.operand
-		case "KEEPTTL", "PERSIST":
-			choice = &o.expiry
-		case "EX", "PX", "EXAT", "PXAT":
-			choice, operand = &o.expiry, &o.time
-		}
-		if choice == nil || (*choice != "" && *choice != word) || (operand != nil && i+1 == len(words)) {
-			return o, errSyntax
-		}
-		if *choice = word; operand != nil {
-			i++
-			*operand = words[i]
-		}
-	}
-	return o, nil
-}
-
-// expiryIn returns the expiry that the options give, which is never if they have no time.
-func (c *Call) expiryIn(o stringOptions) (values.Expiry, error) {
-	switch o.expiry {
-	case "EX":
-		return c.parsePositiveExpiry(o.time, seconds)
-	case "PX":
-		return c.parsePositiveExpiry(o.time, millis)
-	case "EXAT":
-		return c.parsePositiveExpiry(o.time, unixSeconds)
-	case "PXAT":
-		return c.parsePositiveExpiry(o.time, unixMillis)
-	}
-	return values.Expiry{}, nil
 }
 
 func setString(c *Call) error {
@@ -159,7 +106,7 @@ func setString(c *Call) error {
 		if err := cmp.Or(c.require(acl.Read, k.Name), checkKind(k, values.String)); err != nil {
 			return err
 		}
-		c.bulkOrNull(k.Value, k.Kind != values.None)
+		c.bulkOrNull(k.Text(), k.Kind != values.None)
 	case holds:
 		c.Out.OK()
 	default:
@@ -216,12 +163,12 @@ func setAllIfAbsent(c *Call) error {
 }
 
 func swapString(c *Call, k *values.Key) error {
-	c.bulkOrNull(k.Value, k.Kind != values.None)
+	c.bulkOrNull(k.Text(), k.Kind != values.None)
 	return c.store(k, c.Args[1], values.Expiry{})
 }
 
 func takeString(c *Call, k *values.Key) error {
-	c.bulkOrNull(k.Value, k.Kind != values.None)
+	c.bulkOrNull(k.Text(), k.Kind != values.None)
 	return remove(k)
 }
 
@@ -231,7 +178,7 @@ func getAndExpire(c *Call) error {
 		return errSyntax
 	}
 	k, err := c.keyToRead(c.Args[0], values.String)
-	c.bulkOrNull(k.Value, k.Kind != values.None)
+	c.bulkOrNull(k.Text(), k.Kind != values.None)
 	if err != nil || k.Kind == values.None || o.expiry == "" {
 		return err
 	}
@@ -263,13 +210,12 @@ func (c *Call) removeIf(cond condition) error {
 }
 
 func stringLength(c *Call, k *values.Key) error {
-	c.Out.Int(int64(len(k.Value)))
+	c.Out.Int(k.Size())
 	return nil
 }
 
 func appendString(c *Call, k *values.Key) error {
-	c.Out.Int(int64(len(k.Value) + len(c.Args[1])))
-	return c.store(k, k.Value+c.Args[1], k.Expiry)
+	return c.patch(k, k.Size(), c.Args[1])
 }
 
 func getRange(c *Call) error {
@@ -278,12 +224,11 @@ func getRange(c *Call) error {
 		return err
 	}
 	return c.withKey(values.String, func(k *values.Key) error {
-		length := int64(len(k.Value))
+		length := k.Size()
 		if start >= 0 || start <= end {
 			end = max(end, -length) // unlike a list's, an end before the first byte means that byte
 		}
-		part := values.Between(start, end, length)
-		c.Out.Bulk(k.Value[part.From:part.To])
+		c.Out.Bulk(k.Slice(values.Between(start, end, length)))
 		return nil
 	})
 }
@@ -297,18 +242,9 @@ func setRange(c *Call) error {
 		return redisError("offset is out of range")
 	}
 	return c.withKey(values.String, func(k *values.Key) error {
-		patch := c.Args[2]
-		if patch == "" {
+		if c.Args[2] == "" {
 			return stringLength(c, k)
 		}
-		size := max(len(k.Value), int(min(offset, int64(math.MaxInt-len(patch))))+len(patch))
-		if err := c.checkValueSize(size); err != nil {
-			return err
-		}
-		patched := make([]byte, size)
-		copy(patched, k.Value)
-		copy(patched[offset:], patch)
-		c.Out.Int(int64(size))
-		return c.store(k, string(patched), k.Expiry)
+		return c.patch(k, offset, c.Args[2])
 	})
 }

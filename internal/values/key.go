@@ -3,6 +3,8 @@
 package values
 
 import (
+	"strconv"
+
 	"github.com/park/park/internal/keyspace"
 	"github.com/park/park/internal/wire"
 )
@@ -50,11 +52,11 @@ type Key struct {
 	User    string
 	Address string
 
-	Value string // of a string
-	Len   int64  // of a collection
+	Len int64 // of a collection, or of a string in chunks
 
-	id   int64 // under which its elements are stored, so that a rename moves none
-	head int64 // the position of a list's first element; a hash's count of fields ever added
+	short string // a string that is not in chunks
+	id    int64  // under which its elements are stored, so that a rename moves none
+	head  int64  // the position of a list's first element; a hash's count of fields ever added
 
 	tx        *keyspace.Tx
 	at        string // the record's key
@@ -92,20 +94,28 @@ func decode(db uint8, name, record string) Key {
 	k := Key{
 		DB: db, Name: name, Kind: Kind(r.Byte()), Expiry: Expiry{r.Int(), r.Int()}, Changed: r.Int(), stored: true,
 		Token: r.Int(), Since: r.Int(), User: r.Text(), Address: r.Text(),
+		Len: r.Int(), id: r.Int(), head: r.Int(), short: r.Rest(),
 	}
-	if k.scheduled = k.Deadline; k.Kind == String {
-		k.Value = r.Rest()
-	} else {
-		k.Len, k.id, k.head = r.Int(), r.Int(), r.Int()
-	}
+	k.scheduled = k.Deadline
 	return k
 }
 
 // Become gives the key a new, empty value and a new token. It keeps its expiry.
 func (k *Key) Become(kind Kind, user, address string) {
 	k.dropElements()
+	k.Renew(user, address)
+	k.Kind, k.short, k.Len, k.id, k.head = kind, "", 0, k.Token, 0
+}
+
+// Renew gives the key a new token, for a value that is about to differ.
+func (k *Key) Renew(user, address string) {
 	k.Token, k.Since, k.User, k.Address, k.revised = k.tx.NextRevision(), k.tx.Now, user, address, true
-	k.Kind, k.Value, k.Len, k.id, k.head = kind, "", 0, k.Token, 0
+}
+
+// ShowLock makes a key of kind None read as the Park lock with this token and deadline.
+func (k *Key) ShowLock(token, deadline int64) {
+	k.Kind, k.Len, k.Changed, k.short = Lock, 1, token, "park-lock:"+strconv.FormatInt(token, 10)
+	k.Expiry = Expiry{deadline, k.tx.Wall + k.tx.TTL(deadline)}
 }
 
 // Save stores the key, or removes it if it is an empty collection, and emits KeyChanged.
@@ -115,14 +125,8 @@ func (k *Key) Save() {
 		return
 	}
 	k.noteChange()
-	record := k.tx.Record().Byte(byte(k.Kind)).Int(k.Deadline).Int(k.Unix).Int(k.Changed).
-		Int(k.Token).Int(k.Since).Text(k.User).Text(k.Address)
-	if k.Kind == String {
-		record = record.Rest(k.Value)
-	} else {
-		record = record.Int(k.Len).Int(k.id).Int(k.head)
-	}
-	k.tx.Put(k.at, record)
+	k.tx.Put(k.at, k.tx.Record().Byte(byte(k.Kind)).Int(k.Deadline).Int(k.Unix).Int(k.Changed).
+		Int(k.Token).Int(k.Since).Text(k.User).Text(k.Address).Int(k.Len).Int(k.id).Int(k.head).Rest(k.short))
 	if !k.stored {
 		k.stored = true
 		addToCount(k.tx, k.DB, +1)
@@ -132,7 +136,7 @@ func (k *Key) Save() {
 // Remove deletes the key, emits KeyChanged, and reports whether there was one.
 func (k *Key) Remove() bool {
 	k.dropElements()
-	k.Kind, k.Expiry, k.Value, k.Len = None, Expiry{}, "", 0
+	k.Kind, k.Expiry, k.short, k.Len = None, Expiry{}, "", 0
 	if !k.stored {
 		return false
 	}
@@ -150,7 +154,7 @@ func (k *Key) MoveTo(to *Key) {
 	k.Kind = None // so that Remove leaves its elements
 	k.Remove()
 	to.Become(moved.Kind, moved.User, moved.Address)
-	to.Expiry, to.Value, to.Len, to.id, to.head = moved.Expiry, moved.Value, moved.Len, moved.id, moved.head
+	to.Expiry, to.short, to.Len, to.id, to.head = moved.Expiry, moved.short, moved.Len, moved.id, moved.head
 	to.Save()
 }
 
@@ -172,7 +176,7 @@ type area = string
 
 const (
 	byName     area = "n" // slot, name
-	byPosition area = "p" // position in a list
+	byPosition area = "p" // position in a list, or of a chunk
 	byScore    area = "s" // level, score, name
 
 	// These belong to id 0, which no collection has.
@@ -185,7 +189,7 @@ func areaPrefix(id int64, a area) string { return keyspace.Elements + wire.Order
 func (k *Key) prefix(a area) string { return areaPrefix(k.id, a) }
 
 func (k *Key) dropElements() {
-	if k.Kind == None || k.Kind == String || k.Kind == Lock {
+	if k.Kind == None || k.Kind == Lock || (k.Kind == String && !k.chunked()) {
 		return
 	}
 	prefix := k.prefix("")
