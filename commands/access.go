@@ -6,6 +6,7 @@ import (
 
 	"github.com/park/park/internal/acl"
 	"github.com/park/park/internal/keyspace"
+	"github.com/park/park/internal/values"
 	"github.com/park/park/resp"
 )
 
@@ -33,6 +34,9 @@ func (t *Table) Access(tx *keyspace.Tx, name string) *Access {
 	}
 	return a
 }
+
+// IsCurrent reports whether the user has not changed since.
+func (a *Access) IsCurrent(tx *keyspace.Tx) bool { return a.record == acl.Record(tx, a.Name) }
 
 // Has reports whether the user has all these rights on a key, domain or lock.
 func (a *Access) Has(rights acl.Rights, name string) bool {
@@ -101,12 +105,11 @@ func (a *Access) ChannelRefusal(channel string) error {
 // accessOf is Table.Access, remembered for as long as the user's record stays the same.
 func (x *Executor) accessOf(tx *keyspace.Tx, user string) *Access {
 	const maxRemembered = 1024
-	record := acl.Record(tx, user)
 	a := x.lastAccess
 	if a == nil || a.Name != user {
 		a = x.accesses[user]
 	}
-	if a == nil || a.record != record {
+	if a == nil || !a.IsCurrent(tx) {
 		if x.accesses == nil || len(x.accesses) >= maxRemembered {
 			x.accesses = map[string]*Access{}
 		}
@@ -127,7 +130,7 @@ func (c *Call) checkAccess() error {
 	}
 	for name := range c.Names() {
 		needs := acl.Create
-		if _, exists := c.Tx.Get(keyspace.Keys + string([]byte{c.DB}) + name); exists {
+		if values.Exists(c.Tx, c.DB, name) {
 			needs = acl.Write
 		}
 		if err := c.require(needs, name); err != nil {

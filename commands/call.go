@@ -62,11 +62,7 @@ func (c *Call) notify(err error) {
 	if origin := c.Ticket.Origin; origin != c.x.member.Origin && origin != (waits.Origin{}) {
 		return
 	}
-	n := Notice{Caller: c.Caller, Command: c.Command.Name, Err: err}
-	for n.Name = range c.Names() {
-		break
-	}
-	c.x.Notices = append(c.x.Notices, n)
+	c.x.Notices = append(c.x.Notices, Notice{Caller: c.Caller, Command: c.Command.Name, Name: c.FirstName(), Err: err})
 }
 
 // admit refuses what may not even be tried. ONCE does not remember these errors.
@@ -78,17 +74,26 @@ func (c *Call) admit() error {
 		return err
 	}
 	if c.Command.Space() != NoSpace && c.Command.Space() != KeySpace {
-		if err := checkName(c.Command.arguments[0].name, c.Args[0]); err != nil {
+		if err := CheckName(c.Command.arguments[0].name, c.Args[0]); err != nil {
 			return err
 		}
 	}
 	if c.Kind() == Write && c.waiter == nil {
-		return c.checkLimits()
+		if err := c.checkLimits(); err != nil && !c.isResend() {
+			return err
+		}
 	}
 	return nil
 }
 
-func checkName(what, name string) error {
+// isResend reports whether the command's ONCE id is known, so that it needs no room.
+func (c *Call) isResend() bool {
+	_, seen := waits.GetOnce(c.Tx, c.User, c.Text(OptOnce))
+	return seen && c.Has(OptOnce)
+}
+
+// CheckName refuses what cannot be a name.
+func CheckName(what, name string) error {
 	switch {
 	case name == "":
 		return fmt.Errorf("the %s is empty", what)

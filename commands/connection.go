@@ -85,7 +85,7 @@ func ParseDatabase(word string) (uint8, error) {
 	db, err := strconv.Atoi(word)
 	switch {
 	case err != nil:
-		return 0, errors.New("value is not an integer or out of range")
+		return 0, errNotInteger
 	case db < 0 || db >= Databases:
 		return 0, errors.New("DB index is out of range")
 	}

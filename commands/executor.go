@@ -42,6 +42,7 @@ type Completion struct {
 	// Err, in place of Reply, says that the wait was cut short.
 	Err error
 	// GiveBack is the command that undoes the win, should the connection have closed.
+	// A win with ONCE has none: Abandon keeps it for a while, for the command to be sent again.
 	GiveBack []string
 }
 

@@ -71,3 +71,11 @@ func (inv *Invocation) Names() iter.Seq[string] {
 		}
 	}
 }
+
+// FirstName returns the first of Names, or "".
+func (inv *Invocation) FirstName() string {
+	for name := range inv.Names() {
+		return name
+	}
+	return ""
+}

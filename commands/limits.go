@@ -31,9 +31,12 @@ func (c *Call) checkLimits() error {
 	return c.checkRoom()
 }
 
-func (c *Call) checkNameSize(name string) error {
-	if limit := c.x.Limits.NameBytes; int64(len(name)) > limit {
-		return fmt.Errorf("a name of %d bytes is over the limit of %d (--max-name)", len(name), limit)
+func (c *Call) checkNameSize(name string) error { return c.x.Limits.CheckNameSize(name) }
+
+// CheckNameSize refuses a name that is too long.
+func (l Limits) CheckNameSize(name string) error {
+	if int64(len(name)) > l.NameBytes {
+		return fmt.Errorf("a name of %d bytes is over the limit of %d (--max-name)", len(name), l.NameBytes)
 	}
 	return nil
 }

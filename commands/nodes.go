@@ -89,7 +89,7 @@ func checkNodeName(name string) error {
 	case strings.Contains(name, "/"):
 		return errors.New("a node's name cannot contain /")
 	}
-	return checkName("node's name", name)
+	return CheckName("node's name", name)
 }
 
 // lookUpNode reads the domain and the node that the first two arguments name.

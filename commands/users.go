@@ -45,7 +45,7 @@ func ruleError(index int, err error) error {
 
 func setUser(c *Call) error {
 	name := c.Args[0]
-	if err := errors.Join(checkName("user's name", name), c.checkNameSize(name)); err != nil {
+	if err := errors.Join(CheckName("user's name", name), c.checkNameSize(name)); err != nil {
 		return err
 	}
 	if strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' }) {

@@ -56,6 +56,8 @@ type Hooks interface {
 	Applied(*fsm.Result)
 	// Restored is told when a snapshot has replaced the state.
 	Restored(keyspace.Position)
+	// Elected is told of each new leader.
+	Elected(peer.Member)
 	// Leaderless is told, again and again, how long the member has been without a leader.
 	Leaderless(time.Duration)
 	// Subscribers counts who a message on this channel reaches.

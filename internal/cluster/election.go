@@ -3,6 +3,8 @@ package cluster
 import (
 	"sync/atomic"
 	"time"
+
+	"github.com/park/park/internal/cluster/peer"
 )
 
 const (
@@ -67,6 +69,7 @@ func (n *Node) checkLeader() {
 		e.announced = r
 		n.Stats.LeaderChanges.Add(1)
 		n.log.Info("a leader is elected", "leader", r.leader.Name(), "term", r.term)
+		n.config.Hooks.Elected(peer.ParseMember(string(r.address)))
 	}
 	if e.campaigned.Load() < r.term && n.hasLostLeader(r.term) && n.roster().votes(n.self.ID) && e.polling.CompareAndSwap(false, true) {
 		n.workers.Go(func() {

@@ -56,6 +56,9 @@ func (n *Node) Status() Status {
 	return s
 }
 
+// Quorum returns how many voters make a majority.
+func (n *Node) Quorum() int { return n.roster().quorum() }
+
 // A MemberStatus is a member as this one last saw it.
 type MemberStatus struct {
 	Name    string

@@ -29,7 +29,6 @@ const (
 
 	Keys     Table = "v" // database, name
 	Elements Table = "e" // owned by package values
-	Watches  Table = "y" // database, name
 	Scripts  Table = "p" // SHA-1
 	Users    Table = "u" // name
 	Settings Table = "z" // name

@@ -67,11 +67,6 @@ type Gate struct {
 	Connect func(ctx context.Context, address string) (net.Conn, error)
 }
 
-// ConnectTCP is a Gate's Connect without TLS.
-func ConnectTCP(ctx context.Context, address string) (net.Conn, error) {
-	return (&net.Dialer{}).DialContext(ctx, "tcp", address)
-}
-
 // Dial connects to the peer port at address.
 func (g *Gate) Dial(ctx context.Context, address string, hello Hello) (*Conn, Welcome, error) {
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)

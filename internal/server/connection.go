@@ -1,0 +1,147 @@
+package server
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/park/park/commands"
+	"github.com/park/park/internal/cluster"
+	"github.com/park/park/internal/waits"
+	"github.com/park/park/pubsub"
+	"github.com/park/park/resp"
+)
+
+// flushBytes of replies are sent before a pipeline goes on.
+const flushBytes = 128 << 10
+
+// A connection is one client. Its goroutine owns all but the fields that say otherwise.
+type connection struct {
+	server *Server
+	conn   *resp.Conn
+	id     int64
+	opened time.Time
+
+	caller   waits.Caller
+	loggedIn bool
+	out      resp.Writer
+	outbox   *pubsub.Outbox
+	closing  bool
+
+	inv      commands.Invocation // the command in hand
+	reader   *commands.Executor
+	proposal *cluster.Proposal
+	run      run
+	// caughtUp says that this member has applied all that was acknowledged before the pipeline arrived.
+	caughtUp    bool
+	backlog     backlog
+	transaction transaction
+	subscriber  *pubsub.Subscriber
+	caching     caching
+
+	// For any goroutine.
+	busy     atomic.Bool
+	evicted  atomic.Bool // its user has been removed or turned off
+	access   atomic.Pointer[commands.Access]
+	labelsMu sync.Mutex
+	labels   labels
+}
+
+func newConnection(s *Server, conn *resp.Conn, id int64) *connection {
+	c := &connection{
+		server: s, conn: conn, id: id, opened: time.Now(), reader: commands.NewExecutor(s.table, commands.Member{}),
+		caller: waits.Caller{Address: conn.RemoteAddr().String()},
+	}
+	c.outbox = pubsub.NewOutbox(conn, int(s.config.SubscriberBytes), func() {
+		s.notices.warn("closed a subscriber that fell too far behind (--max-subscriber)", "address", c.caller.Address, "limit", s.config.SubscriberBytes)
+	})
+	c.proposal, c.subscriber = cluster.NewProposal(&c.out), s.hub.NewSubscriber(c.outbox, c)
+	c.caller.Protocol, c.out.Protocol, c.labels.protocol = resp.RESP2, resp.RESP2, resp.RESP2
+	c.demandLogin()
+	return c
+}
+
+// Serve implements resp.Handler.
+func (c *connection) Serve(pipeline [][]string) bool {
+	began := time.Now()
+	c.busy.Store(true)
+	defer c.busy.Store(false)
+	c.caughtUp = false
+	c.backlog.begin(began, len(pipeline))
+	c.holdInvalidations()
+	for _, words := range pipeline {
+		if err := c.handle(words); err != nil {
+			c.commit()
+			c.fail(err)
+		}
+		c.caching.next(c.transaction.open)
+		if c.out.Len() >= flushBytes {
+			c.flush()
+			c.holdInvalidations()
+		}
+		if c.closing {
+			break
+		}
+	}
+	c.commit()
+	c.checkBacklog()
+	c.flush()
+	c.inv = commands.Invocation{}
+	c.server.stats.served(len(pipeline), began)
+	return !c.closing && !c.evicted.Load()
+}
+
+// Closed implements resp.Handler.
+func (c *connection) Closed() {
+	c.stopTracking()
+	c.subscriber.Clear()
+	c.outbox.Close()
+	c.server.clients.remove(c)
+}
+
+// handle answers one command, or adds it to the run of writes. Its error is the reply.
+func (c *connection) handle(words []string) (err error) {
+	inv := &c.inv
+	*inv, err = c.server.table.Parse(words)
+	if inv.Command != nil && inv.Command.Has(commands.Internal) {
+		err = commands.UnknownCommand(words)
+	}
+	if err == nil {
+		err = c.checkLogin(inv)
+	}
+	if err == nil {
+		err = c.checkListening(inv)
+	}
+	if err != nil {
+		c.transaction.spoil()
+		return err
+	}
+	c.server.stats.count(inv.Command)
+	switch kind := inv.Kind(); {
+	case c.transaction.open && !endsTransaction(inv.Command):
+		return c.queue(inv)
+	case kind == commands.Write:
+		return c.write(inv)
+	case kind == commands.Local:
+		c.commit()
+		return c.runLocal(inv)
+	default:
+		c.commit()
+		return c.read(inv)
+	}
+}
+
+func (c *connection) fail(err error) {
+	if code := resp.CodeOf(err); code == resp.TryAgain || code == resp.Uncertain {
+		c.backlog.refuse()
+	}
+	c.out.Error(err)
+}
+
+// flush sends the replies so far, and reports whether the client may have got them.
+func (c *connection) flush() bool {
+	err := c.outbox.Reply(c.out.Buf)
+	c.out.Reset()
+	c.closing = c.closing || err != nil
+	return err == nil
+}

@@ -1,0 +1,80 @@
+package server
+
+import (
+	"crypto/rand"
+
+	"github.com/park/park/commands"
+)
+
+// A run is writes that follow each other in a pipeline, and go through the log together.
+type run struct {
+	commands [][]string
+	flags    commands.Flags // of all of them
+}
+
+func (r *run) add(inv *commands.Invocation) error {
+	words, err := inv.ForLog()
+	if err == nil {
+		r.commands, r.flags = append(r.commands, words), r.flags|inv.Command.Flags
+	}
+	return err
+}
+
+func (r *run) clear() {
+	const maxKept = 4096
+	if clear(r.commands); cap(r.commands) > maxKept {
+		r.commands = nil
+	}
+	r.commands, r.flags = r.commands[:0], 0
+}
+
+func (c *connection) write(inv *commands.Invocation) error {
+	if err := c.authorize(inv); err != nil {
+		return err
+	}
+	if c.caching.tracker != nil {
+		c.commit() // CLIENT CACHING speaks of one command
+	}
+	if err := c.run.add(inv); err != nil {
+		return err
+	}
+	if inv.MayWait() {
+		c.commitAndWait(inv.Text(commands.OptOnce))
+	} else if c.caching.tracker != nil {
+		c.commit()
+	}
+	return nil
+}
+
+// commit applies the run, and writes its replies.
+func (c *connection) commit() {
+	if len(c.run.commands) > 0 {
+		_, _ = c.commitRun(0) // the error has been written as their replies
+	}
+}
+
+func (c *connection) commitRun(ticket int64) (waiting bool, err error) {
+	defer c.run.clear()
+	if waiting, err = c.propose(&c.run, commands.Request{}, ticket); err != nil {
+		for range c.run.commands {
+			c.fail(err)
+		}
+	}
+	return waiting, err
+}
+
+func (c *connection) propose(r *run, req commands.Request, ticket int64) (waiting bool, err error) {
+	if err := c.mayUseLeader(); err != nil {
+		return false, err
+	}
+	req.Caller, req.Commands, req.Ticket.Number = c.caller, r.commands, ticket
+	if c.caching.tracker != nil {
+		req.Tracker = c.id
+	}
+	if r.flags&(commands.Random|commands.Scripted) != 0 {
+		req.Nonce = rand.Text()
+	}
+	waiting, err = c.server.node.Propose(c.proposal, &req, r.flags&commands.Scripted != 0)
+	c.caughtUp = err == nil // its entry comes after every write that was acknowledged before
+	return waiting, err
+}

@@ -1,0 +1,143 @@
+package pubsub
+
+import (
+	"iter"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/park/park/internal/keyspace"
+	"github.com/park/park/internal/wire"
+	"github.com/park/park/resp"
+)
+
+const chunkBytes = 16 << 10
+
+// A history holds the latest node and lock events, encoded so that they pin no log entries.
+type history struct {
+	limitBytes int
+	bytes      int
+	floor      int64   // every event after this revision is here
+	chunks     []chunk // oldest first; only the last grows
+}
+
+type chunk struct {
+	events wire.Buf
+	last   int64 // revision
+	names  nameFilter
+}
+
+// A nameFilter is a Bloom filter that lets a reader skip chunks that lack its domain or lock.
+type nameFilter [16]uint64
+
+func (f *nameFilter) add(hash uint64)      { f[hash>>6%16] |= 1 << (hash % 64) }
+func (f *nameFilter) has(hash uint64) bool { return f[hash>>6%16]&(1<<(hash%64)) != 0 }
+
+func (h *history) add(e *keyspace.Event) {
+	const fixedBytes = 80
+	size := fixedBytes + len(e.Name) + len(e.Node) + len(e.Value) + len(e.Owner)
+	if n := len(h.chunks); n == 0 || cap(h.chunks[n-1].events)-len(h.chunks[n-1].events) < size {
+		size = max(size, chunkBytes)
+		for h.bytes += size; h.bytes > h.limitBytes && len(h.chunks) > 0; h.chunks = h.chunks[1:] {
+			h.floor, h.bytes = h.chunks[0].last, h.bytes-cap(h.chunks[0].events)
+			h.chunks[0] = chunk{}
+		}
+		h.chunks = append(h.chunks, chunk{events: make(wire.Buf, 0, size)})
+	}
+	c := &h.chunks[len(h.chunks)-1]
+	c.events = c.events.Byte(byte(e.Type)).Byte(e.DB).Int(e.Revision).Int(e.Revision - e.Step).Int(e.Version).Int(e.Token).
+		Text(e.Name).Text(e.Node).Text(e.Value).Text(e.Owner).Text(string(e.Reason))
+	c.last = e.Revision
+	c.names.add(xxhash.Sum64String(e.Name))
+}
+
+// after returns the chunks that may have events of name, or with "" any, after a revision.
+// They can be read without the lock, because a chunk's bytes are only ever appended to.
+func (h *history) after(revision int64, name string) (chunks []string) {
+	hash := xxhash.Sum64String(name)
+	for i := sort.Search(len(h.chunks), func(i int) bool { return h.chunks[i].last > revision }); i < len(h.chunks); i++ {
+		if c := &h.chunks[i]; name == "" || c.names.has(hash) {
+			chunks = append(chunks, wire.Freeze(c.events))
+		}
+	}
+	return chunks
+}
+
+func eventsIn(chunks ...string) iter.Seq[keyspace.Event] {
+	return func(yield func(keyspace.Event) bool) {
+		for _, encoded := range chunks {
+			for r := wire.Read(encoded); r.More(); {
+				e := keyspace.Event{
+					Type: keyspace.EventType(r.Byte()), DB: r.Byte(), Revision: r.Int(), Step: r.Int(), Version: r.Int(), Token: r.Int(),
+					Name: r.Text(), Node: r.Text(), Value: r.Text(), Owner: r.Text(), Reason: keyspace.Reason(r.Text()),
+				}
+				if e.Step = e.Revision - e.Step; !yield(e) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// A Query asks for the events of a domain or, with Prefix, of all whose names start so.
+type Query struct {
+	Domain      string
+	Prefix      bool
+	After       int64
+	Count       int // it is passed only to finish a transaction
+	Permissions Permissions
+}
+
+func (q *Query) matches(e *keyspace.Event) bool {
+	return e.Type.OfNode() && e.Revision > q.After &&
+		(e.Name == q.Domain || (q.Prefix && strings.HasPrefix(e.Name, q.Domain))) && q.Permissions.MayRead(e.Name)
+}
+
+// Changes returns every matching event up to the revision asOf, or COMPACTED.
+func (h *Hub) Changes(q Query) (events []keyspace.Event, asOf int64, err error) {
+	name := q.Domain
+	if q.Prefix {
+		name = ""
+	}
+	h.mu.Lock()
+	chunks, floor, asOf := h.history.after(q.After, name), h.history.floor, h.revision
+	h.mu.Unlock()
+	switch {
+	case q.After < floor:
+		return nil, 0, resp.Compacted.Errorf("the history starts after revision %d; list again and pass its asof", floor)
+	case q.After > asOf:
+		return nil, 0, resp.Compacted.Errorf("the cluster is only at revision %d; list again and pass its asof", asOf)
+	}
+	for e := range eventsIn(chunks...) {
+		if !q.matches(&e) {
+			continue
+		}
+		if n := len(events); n >= q.Count && e.Step != events[n-1].Step {
+			return events, events[n-1].Revision, nil
+		}
+		events = append(events, e)
+	}
+	return events, asOf, nil
+}
+
+// LockHistory returns a lock's latest events, oldest first.
+func (h *Hub) LockHistory(db uint8, name string, count int) []keyspace.Event {
+	h.mu.Lock()
+	chunks := h.history.after(0, name)
+	h.mu.Unlock()
+	var newestFirst []keyspace.Event
+	for i := len(chunks) - 1; i >= 0 && len(newestFirst) < count; i-- {
+		start := len(newestFirst)
+		for e := range eventsIn(chunks[i]) {
+			if e.Type.OfLock() && e.DB == db && e.Name == name {
+				newestFirst = append(newestFirst, e)
+			}
+		}
+		slices.Reverse(newestFirst[start:])
+	}
+	events := newestFirst[:min(len(newestFirst), count)]
+	slices.Reverse(events)
+	return events
+}
