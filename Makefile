@@ -1,0 +1,33 @@
+GOLANGCI_LINT = go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+MODULES = $(dir $(shell git ls-files '*go.mod'))
+
+.PHONY: build test lint cluster bench torture fuzz docs dist
+
+build:
+	CGO_ENABLED=0 go build -o bin/park ./cmd/park
+
+# Tests run the binary, which Go's cache of test results knows nothing of.
+test:
+	go test -count=1 ./...
+
+lint:
+	set -e; for module in $(MODULES); do (cd $$module; $(GOLANGCI_LINT) run ./...; go vet ./...); done
+
+# Three members on loopback, until Ctrl-C.
+cluster: build
+	trap 'kill $$members 2>/dev/null; wait' INT TERM; \
+	for n in 1 2 3; do \
+		bin/park serve --name n$$n --data park-cluster/n$$n --listen 127.0.0.1:$$((7378 + n)) \
+			--cluster n1=127.0.0.1:7379,n2=127.0.0.1:7380,n3=127.0.0.1:7381 & members="$$members $$!"; \
+	done; wait
+
+# Park beside etcd and ZooKeeper, as in: make bench RACE='-only write,read -clients 256'
+bench: build
+	go build -C integration/race -o $(CURDIR)/bin/race .
+	bin/race -park bin/park $(RACE)
+
+docs:
+	go test ./commands -run TestTheReferenceIsCurrent -update
+
+dist:
+	.ci/dist
