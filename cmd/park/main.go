@@ -3,30 +3,74 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
+	"strings"
 
+	"github.com/redis/go-redis/v9/logging"
 	"github.com/spf13/cobra"
 )
 
 func main() { os.Exit(run(context.Background(), os.Args[1:])) }
 
 func run(ctx context.Context, args []string) int {
+	logging.Disable() // go-redis would print each failed dial
+	cobra.EnableCommandSorting, cobra.EnableCaseInsensitive = false, true
+
+	root := rootCommand()
+	understood := false
+	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
+		err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups())
+		understood = err == nil
+		return err
+	}
+	root.SetArgs(args)
+	command, err := root.ExecuteContextC(ctx)
+	if err != nil && !understood {
+		err = usageError{err}
+	}
+	if _, passedOn := errors.AsType[exitStatus](err); err != nil && !passedOn {
+		warn(err)
+	}
+	if _, ok := errors.AsType[usageError](err); ok {
+		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", command.CommandPath())
+	}
+	return exitCode(err)
+}
+
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use: "park", Short: "Park is a coordination server that speaks the Redis protocol.",
 		SilenceErrors: true, SilenceUsage: true,
 	}
-	root.AddCommand(serveCommand())
-	root.AddCommand(operationCommands()...)
-	root.AddCommand(cutoverCommands()...)
-	root.AddCommand(benchCommands()...)
-	root.SetArgs(args)
-	if err := root.ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "park:", err)
-		return 1
+	acceptEarlyFlags(root)
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
 	}
-	return 0
+	group("Run a cluster", serveCommand())
+	group("Back up and recover", operationCommands()...)
+	group("Move to Park", cutoverCommands()...)
+	group("Measure", benchCommands()...)
+	return root
+}
+
+// acceptEarlyFlags lets switches come before a verb, which cobra would otherwise take for their value.
+func acceptEarlyFlags(parent *cobra.Command) {
+	for _, name := range []string{"json", "tls"} {
+		parent.Flags().Bool(name, false, "")
+		parent.Flags().Lookup(name).Hidden = true
+	}
+}
+
+// warn prints an error on stderr. Those of clientlib bring the program's name with them.
+func warn(err error) {
+	fmt.Fprintln(os.Stderr, "park:", printable(strings.TrimSpace(strings.ReplaceAll(err.Error(), "park: ", ""))))
 }
 
 // version is the tag or commit that Go stamps on the binary.
