@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
@@ -122,7 +123,7 @@ func withAddr(settings *redis.Options, addr string) (*redis.Options, error) {
 	if err != nil {
 		host, port = strings.Trim(addr, "[]"), defaultPort
 	}
-	if strings.ContainsAny(addr, "@/") {
+	if _, notIP := netip.ParseAddr(host); strings.ContainsAny(addr, "@/") || (notIP != nil && strings.Contains(host, ":")) {
 		return nil, errors.New("it must be HOST:PORT, or a URL that starts with redis:// or rediss://")
 	}
 	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {

@@ -65,7 +65,7 @@ type Contender struct {
 	Session int64
 	Age     time.Duration
 	TTL     time.Duration // of the lock or the wait, or NoTTL
-	Mode    string        // such as exclusive, shared, permits:3 or election
+	Mode    string        // exclusive, shared, permits:N, election or key
 }
 
 func decodeContender(r record) Contender {
@@ -87,7 +87,8 @@ func (c *Client) LockInfo(ctx context.Context, name string) (LockInfo, error) {
 	return LockInfo{Holders: each(r["holders"], decodeContender), Waiters: each(r["waiters"], decodeContender)}, err
 }
 
-// Locks returns the names of held locks and elections, sorted. It takes [Prefix], [AfterName] and [Count].
+// Locks returns the names of held locks and elections, sorted. It takes [Prefix], [AfterName],
+// [Count] and [WithKeys].
 func (c *Client) Locks(ctx context.Context, options ...Option) ([]string, error) {
 	return asTexts(c.read(ctx, options, "PARK.LOCKS"))
 }

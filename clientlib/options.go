@@ -102,6 +102,9 @@ func Prefix(prefix string) Option { return option("PREFIX", prefix) }
 // AsPrefix makes [Client.Changes] read every domain whose name starts with the one given.
 func AsPrefix() Option { return option("PREFIX") }
 
+// WithKeys makes [Client.Locks] list plain Redis keys too, since any of them may be a SETNX lock.
+func WithKeys() Option { return option("KEYS") }
+
 // Name labels a session for operators.
 func Name(text string) Option { return option("NAME", text) }
 
