@@ -59,11 +59,12 @@ func BenchmarkLargeDomain(b *testing.B) {
 		require.NoError(b, err)
 		reportStall(b, c, func() { c.read(0, requestOf().Caller, &inv) })
 	})
-	// A drop is one step, so other clients wait for all of it.
+	// Other clients wait for the whole of this entry, but not for the purge that follows.
 	b.Run("drop", func(b *testing.B) {
 		for b.Loop() {
 			require.Equal(b, largeDomainNodes, len(c.write(0, []string{"PARK.DROP", "large"}).Events)) //nolint:testifylint // Len would print them
 			b.StopTimer()
+			c.tickUntilIdle()
 			fillDomain(c)
 			b.StartTimer()
 		}

@@ -35,6 +35,14 @@ func (c *cluster) write(now int64, all ...[]string) *Result {
 	return c.commit(Entry{Now: now, Limits: defaultLimits, Batches: []Batch{batch}})[0]
 }
 
+// tickUntilIdle logs an entry for each deadline, as a leader would, and returns how many.
+func (c *cluster) tickUntilIdle() (ticks int) {
+	for result := c.commit(Entry{})[0]; result.NextDeadline != keyspace.Never; ticks++ {
+		result = c.commit(Entry{Now: result.NextDeadline + 1})[0]
+	}
+	return ticks
+}
+
 func TestABatchAppliesOnceAndInOrder(t *testing.T) {
 	c := soleMember(t)
 	for _, step := range []struct {
@@ -114,5 +122,40 @@ func TestAMassExpiryIsSpreadOverEntries(t *testing.T) {
 		expired += len(result.Events)
 	}
 	assert.Equal(t, count, expired)
+	assert.Empty(t, c.replicas[0].leftovers())
+}
+
+func TestALargeDropIsOneStepAndIsPurgedLater(t *testing.T) {
+	const count = 3 * sweepBudget
+	c := soleMember(t)
+	handle := handleInReply.FindString(string(c.write(0, []string{"PARK.SESSION", "OPEN", "TTL", "200"}).Replies[0].Data))
+	var fill [][]string
+	var names resp.Writer
+	names.Array(count)
+	for i := range count {
+		options := []string{"", " TTL 50", " HEARTBEAT SESSION " + handle, ";PARK.CLAIM d TTL 50 SESSION " + handle}[i%4]
+		fill = append(fill, commandsOf(fmt.Sprintf("PARK.SET d %d v%s", i, options))...)
+		names.Bulk(fmt.Sprint(i))
+	}
+	before := c.write(0, fill...).Position.Revision
+
+	dropped := c.write(0, []string{"PARK.DROP", "d"})
+	assert.Equal(t, string(names.Buf), string(dropped.Replies[0].Data))
+	require.Len(t, dropped.Events, count)
+	for i, event := range dropped.Events {
+		require.Equal(t, keyspace.Event{
+			Type: keyspace.NodeDeleted, Step: before, Revision: before + int64(i) + 1, Name: "d", Node: fmt.Sprint(i),
+			Version: 1, Reason: keyspace.Dropped,
+		}, event)
+	}
+
+	// The purge neither touches a new domain of that name nor delays its TTLs.
+	c.restart(0)
+	again := c.write(0, commandsOf("PARK.CREATE d 7001 new;PARK.CREATE d 7002 new TTL 1")...)
+	assert.Len(t, again.Events, 2)
+	assert.Len(t, c.commit(Entry{Now: 2})[0].Events, 1)
+	assert.Greater(t, c.tickUntilIdle(), 3)
+	assert.Equal(t, before+count+3, c.replicas[0].store.Position().Revision)
+	assert.Equal(t, "*1\r\n$4\r\n7001\r\n", string(c.write(0, []string{"PARK.DROP", "d"}).Replies[0].Data))
 	assert.Empty(t, c.replicas[0].leftovers())
 }

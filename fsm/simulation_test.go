@@ -77,6 +77,7 @@ func TestSimulation(t *testing.T) {
 			parked: map[int64]*action{},
 		}
 		defer s.close()
+		s.do(&action{request: requestOf(commandsOf("PARK.SESSION OPEN TTL 90000;PARK.SET d1 n1 v")...)})
 		for range simulatedActions {
 			s.do(s.draw())
 		}

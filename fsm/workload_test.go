@@ -20,6 +20,7 @@ var favourites = []string{
 	"PARK.SESSION (KEEPALIVE|CLOSE) handle",
 	"PARK.SET domain node value [HEARTBEAT SESSION handle|TTL ms] [ONCE id]",
 	"PARK.CLAIM domain SESSION handle [TTL ms] WAIT ms [ONCE id]",
+	"PARK.CLAIM =d1 SESSION handle TTL =100 WAIT =0",
 	"PARK.LOCK =k1 (TTL ms|SESSION handle) WAIT (ms|=0) [ONCE id]",
 	"PARK.LOCK =k1 (TTL ms|SESSION handle) SHARED OWNER =reader WAIT (ms|=0) [ONCE id]",
 	"PARK.LOCK =k2 (TTL ms|SESSION handle) PERMITS =2 OWNER =two WAIT (ms|=0) [ONCE id]",

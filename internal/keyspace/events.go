@@ -1,5 +1,7 @@
 package keyspace
 
+import "slices"
+
 // An EventType says what happened. Those of nodes and locks are the words that clients see.
 type EventType uint8
 
@@ -77,6 +79,9 @@ type Event struct {
 
 // Emit records an event, which Rollback takes back with the change that it describes.
 func (tx *Tx) Emit(event Event) { tx.events = append(tx.events, event) }
+
+// ExpectEvents makes room for n more events at once.
+func (tx *Tx) ExpectEvents(n int) { tx.events = slices.Grow(tx.events, n) }
 
 // EventCount returns how many events have been emitted.
 func (tx *Tx) EventCount() int { return len(tx.events) }

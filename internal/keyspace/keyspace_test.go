@@ -137,7 +137,7 @@ func TestALongReadSeesOneState(t *testing.T) {
 
 // The writer moves units between accounts, so any one state has the same total.
 func TestLongReadsBesideAWriter(t *testing.T) {
-	const accounts = 3 * stepsPerTurn
+	const accounts = 3 * workPerTurn
 	s := newStore(t)
 	account := func(i int) string { return fmt.Sprint(Nodes, i%accounts) }
 	s.Update(func(tx *Tx) {

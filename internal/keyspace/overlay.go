@@ -6,8 +6,8 @@ import (
 	"github.com/tidwall/btree"
 )
 
-// stepsPerTurn is about a millisecond of reading, after which the writer gets a turn.
-const stepsPerTurn = 2000
+// workPerTurn is about a millisecond of reading, after which the writer gets a turn.
+const workPerTurn = 2000
 
 // An overlay holds what changed keys held when a long read began. buntdb keeps no
 // versions, so without it a snapshot or a large listing would stop all writes.
@@ -34,12 +34,12 @@ func (d *dataset) closeOverlay(o *overlay) {
 	d.overlays = slices.DeleteFunc(slices.Clone(d.overlays), func(open *overlay) bool { return open == o })
 }
 
-// step accounts for n records about to be read.
-func (tx *Tx) step(n int) {
+// takeTurn comes before each read. It leaves a reader holding the lock, but not for too long.
+func (tx *Tx) takeTurn() {
 	if tx.writable {
 		return
 	}
-	if tx.steps += n; tx.steps > stepsPerTurn {
+	if tx.work-tx.workAtPause > workPerTurn {
 		tx.Pause()
 	}
 	if tx.bunt == nil {
@@ -62,5 +62,5 @@ func (tx *Tx) Pause() {
 		tx.data.overlaysMu.Unlock()
 	}
 	must(tx.bunt.Rollback())
-	tx.bunt, tx.steps = nil, 0
+	tx.bunt, tx.workAtPause = nil, tx.work
 }

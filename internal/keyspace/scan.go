@@ -73,7 +73,7 @@ func (s span) compare(a, b string) int {
 func (tx *Tx) scan(s span, yield func(string, string) bool) {
 	var chunk []record
 	for size := 1; ; size = min(size*4, maxChunkRecords) {
-		tx.step(size)
+		tx.takeTurn()
 		chunk = tx.readChunk(s, size, chunk[:0])
 		last := ""
 		if len(chunk) == size {

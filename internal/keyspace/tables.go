@@ -53,13 +53,13 @@ func (u *Usage) add(key, value string, sign int64) {
 
 // Usage returns the size of one table. A long read sees it change.
 func (tx *Tx) Usage(table Table) Usage {
-	tx.step(0)
+	tx.takeTurn()
 	return tx.data.tables[table[0]]
 }
 
 // StoredBytes estimates the memory that all records take.
 func (tx *Tx) StoredBytes() int64 {
-	tx.step(0)
+	tx.takeTurn()
 	return tx.data.total.Bytes
 }
 

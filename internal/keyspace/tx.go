@@ -24,8 +24,8 @@ type Tx struct {
 	scratch  wire.Buf
 
 	// A reader's.
-	steps  int // since it last let the writer in
-	before *overlay
+	workAtPause int
+	before      *overlay
 }
 
 // A slot is what a key holds, or that it holds nothing.
@@ -41,7 +41,7 @@ type undoStep struct {
 
 // Get returns the record at key.
 func (tx *Tx) Get(key string) (value string, ok bool) {
-	tx.step(1)
+	tx.takeTurn()
 	if tx.before != nil {
 		if was, changed := tx.before.Get(key); changed {
 			return was.value, was.exists

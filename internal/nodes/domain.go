@@ -109,21 +109,3 @@ func (d *Domain) MarkDeletable(tx *keyspace.Tx, actor sessions.Actor) error {
 	d.save(tx)
 	return nil
 }
-
-// Drop removes every node, whatever its policy, and returns their names.
-func (d *Domain) Drop(tx *keyspace.Tx, actor sessions.Actor) ([]string, error) {
-	if d.Nodes == 0 {
-		return nil, nil
-	}
-	if err := d.permit(actor, "drop it"); err != nil && !d.Deletable {
-		return nil, err
-	}
-	names := make([]string, 0, d.Nodes)
-	for name := range d.NamesAfter(tx, 0) {
-		n, _ := d.Get(tx, name)
-		d.remove(tx, &n, keyspace.Dropped)
-		names = append(names, name)
-	}
-	d.save(tx)
-	return names, nil
-}

@@ -121,7 +121,6 @@ func (d *Domain) Delete(tx *keyspace.Tx, actor sessions.Actor, n *Node) error {
 		return resp.Denied.Errorf("%s is claimed by session %d", n.path(), c.session)
 	}
 	d.remove(tx, n, keyspace.Deleted)
-	d.save(tx)
 	return nil
 }
 
@@ -132,26 +131,38 @@ func At(tx *keyspace.Tx, key string) Node {
 	return n
 }
 
-// End removes the node at key, whose TTL or session has ended.
+// End removes the node at key, whose TTL or session has ended. A key with no name
+// stands for the records that Drop has left.
 func End(tx *keyspace.Tx, key string, reason keyspace.Reason) {
 	d, name := domainOf(tx, key)
-	if n, ok := d.Get(tx, name); ok {
+	if name == "" {
+		d.id = wire.ParseOrdered(key[len(keyspace.Nodes):])
+		d.purge(tx)
+	} else if n, ok := d.Get(tx, name); ok {
 		d.remove(tx, &n, reason)
-		d.save(tx)
 	}
 }
 
-// remove leaves it to the caller to save the domain.
 func (d *Domain) remove(tx *keyspace.Tx, n *Node, reason keyspace.Reason) {
 	key := d.nodeKey(n.Name)
 	tx.Delete(key)
 	tx.Delete(d.keyAt(keyspace.NodeOrder, n.Created))
+	n.detach(tx, key)
+	d.forgetClaim(tx, n)
+	d.removed(tx, n.Name, n.Version, reason)
+	d.save(tx)
+}
+
+func (n *Node) detach(tx *keyspace.Tx, key string) {
 	tx.Reschedule(key, n.Deadline, keyspace.Never)
 	sessions.Move(tx, key, n.Session, sessions.None)
-	d.forgetClaim(tx, n)
+}
+
+// removed leaves it to the caller to save the domain.
+func (d *Domain) removed(tx *keyspace.Tx, name string, version int64, reason keyspace.Reason) {
 	d.Nodes--
 	d.Revision = tx.NextRevision()
 	tx.Emit(keyspace.Event{
-		Type: keyspace.NodeDeleted, Revision: d.Revision, Name: d.Name, Node: n.Name, Version: n.Version, Reason: reason,
+		Type: keyspace.NodeDeleted, Revision: d.Revision, Name: d.Name, Node: name, Version: version, Reason: reason,
 	})
 }
