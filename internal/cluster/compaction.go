@@ -15,6 +15,8 @@ const (
 	// minTrailingEntries is far more than can be uncommitted, so a deposed leader's log
 	// always meets the new one's before the snapshot.
 	minTrailingEntries = 16
+	// maxSnapshotPause spaces out the attempts at a snapshot that does not fit.
+	maxSnapshotPause = 30 * time.Second
 )
 
 // A compaction counts the log since the last snapshot.
@@ -40,7 +42,7 @@ func (c *compaction) reset() {
 // bounds both the time of a restart and the writing that snapshots add.
 func (n *Node) compact() {
 	c := &n.compaction
-	for {
+	for pause := time.Second; ; {
 		select {
 		case <-n.ctx.Done():
 			return
@@ -50,9 +52,12 @@ func (n *Node) compact() {
 		if c.bytes.Load() < c.threshold.Load() {
 			continue
 		}
-		if err := n.takeSnapshot(); err != nil && n.ctx.Err() == nil {
+		if err := n.takeSnapshot(); err == nil {
+			pause = time.Second
+		} else if n.ctx.Err() == nil {
 			n.log.Warn("cannot take a snapshot", "error", err)
-			n.sleep(time.Second)
+			n.sleep(pause)
+			pause = min(2*pause, maxSnapshotPause)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/park/park/internal/cluster/disk"
 	"github.com/park/park/internal/cluster/peer"
+	"github.com/park/park/resp"
 )
 
 const (
@@ -19,6 +20,8 @@ const (
 	// patienceBeforeWarning lets the members of a new cluster start one after another in silence.
 	patienceBeforeWarning = 3 * time.Second
 )
+
+var errRemoved = errors.New("this member has been removed from the cluster; to add it again, empty its data directory")
 
 // takePlace gets this member into its cluster, at its present address, and stops it if it is removed.
 func (n *Node) takePlace() {
@@ -31,8 +34,11 @@ func (n *Node) takePlace() {
 	for absent := 0; n.persist("cannot join the cluster yet", n.register); {
 		if _, listed := n.roster().member(n.self.ID); listed {
 			absent = 0
-		} else if absent++; absent > 2 {
-			n.end(errors.New("this member has been removed from the cluster; to add it again, empty its data directory"))
+		} else {
+			absent++
+		}
+		if absent > 2 {
+			n.end(errRemoved)
 		}
 		n.sleep(time.Second)
 	}
@@ -65,9 +71,11 @@ func listing(founders []Contact) string {
 	return strings.Join(names, ",")
 }
 
-func (n *Node) contacts() []Contact {
-	return slices.DeleteFunc(slices.Concat(n.config.Founders, n.config.Join), func(c Contact) bool { return c.Name == n.self.ID.Name() })
+func (c *Config) contacts() []Contact {
+	return slices.DeleteFunc(slices.Concat(c.Founders, c.Join), func(other Contact) bool { return other.Name != "" && other.Name == c.Name })
 }
+
+func (n *Node) contacts() []Contact { return n.config.contacts() }
 
 // findCluster adopts the cluster of any contact that has one. A new one starts only when
 // every founder is there and empty, so members that lost their disks cannot start a second.
@@ -106,12 +114,15 @@ func (n *Node) findCluster() error {
 	return n.found(founders)
 }
 
-func (n *Node) found(founders []peer.Member) error {
-	var configuration raft.Configuration
-	for _, m := range founders {
+func votersOf(members ...peer.Member) (configuration raft.Configuration) {
+	for _, m := range members {
 		configuration.Servers = append(configuration.Servers, raft.Server{ID: raft.ServerID(m.ID), Address: raft.ServerAddress(m.String())})
 	}
-	if err := n.await(n.raft.BootstrapCluster(configuration)); err != nil {
+	return configuration
+}
+
+func (n *Node) found(founders []peer.Member) error {
+	if err := n.await(n.raft.BootstrapCluster(votersOf(founders...))); err != nil {
 		return err
 	}
 	return n.adopt(rand.Text())
@@ -126,11 +137,19 @@ func (n *Node) register() error {
 	roster, joined := n.roster(), n.identity().Joined
 	listed, isListed := roster.member(n.self.ID)
 	inPlace := isListed && listed.Client == n.self.Client && listed.Peer == n.self.Peer
-	if joined && (inPlace || !isListed) {
+	if joined {
+		// A member that was down at its removal is sent no more entries, so it has to ask.
+		if isListed && (!inPlace || !n.hasLiveLeader()) {
+			if err := n.requestChange(change{Action: reportMember, Member: n.self}); resp.CodeOf(err) == notAMember {
+				n.end(errRemoved)
+			} else if !inPlace {
+				return err
+			}
+		}
 		return nil
 	}
 	if !inPlace {
-		if err := n.requestChange(change{Action: addMember, Member: n.self}); err != nil || joined {
+		if err := n.requestChange(change{Action: addMember, Member: n.self}); err != nil {
 			return err
 		}
 	}

@@ -21,7 +21,8 @@ const (
 type action string
 
 const (
-	addMember      action = "add"    // without a vote, or at a new address
+	addMember      action = "add"    // without a vote
+	reportMember   action = "report" // it is here, perhaps at a new address, unless it has been removed
 	settleMember   action = "settle" // it has caught up: it replaces its old self, and votes unless it observes
 	removeMember   action = "remove"
 	promoteMember  action = "promote"
@@ -31,10 +32,13 @@ const (
 // A change is a request to the leader about one member.
 type change struct {
 	Action  action
-	Member  peer.Member // for add and settle
+	Member  peer.Member // for add, report and settle
 	Name    string      // for the rest
 	Relayed bool
 }
+
+// notAMember answers a report. It never reaches a client.
+const notAMember resp.Code = "NOTAMEMBER"
 
 // errNotLeading means that the change was not tried, and the next leader should be asked.
 var errNotLeading = resp.TryAgain.Errorf("no leader could be reached, and the members are unchanged")
@@ -56,7 +60,7 @@ func (n *Node) TransferLeadership(name string) error {
 
 // HandOver gives up the leadership, if this member has it and another can take it.
 func (n *Node) HandOver() {
-	if r := n.reign(); r.leader == n.self.ID && n.ctx.Err() == nil && n.transfer("") == nil {
+	if r := n.reign(); r.leader == n.self.ID && n.ctx.Err() == nil && !n.dir.Room.Waiting() && n.transfer("") == nil {
 		_ = n.Barrier() // returns once the new leader has taken over
 	}
 }
@@ -84,7 +88,7 @@ func (n *Node) requestChange(c change) error {
 	case r.leader != "":
 		c.Relayed = true
 		return n.sendChange(peer.ParseMember(string(r.address)).Peer, c)
-	case c.Action != addMember:
+	case c.Action != addMember && c.Action != reportMember:
 		return errNotLeading
 	}
 	var addresses []string
@@ -141,6 +145,8 @@ func (n *Node) makeChange(c change) error {
 	switch c.Action {
 	case addMember:
 		return n.add(c.Member)
+	case reportMember:
+		return n.report(c.Member)
 	case settleMember:
 		return n.settle(c.Member.ID)
 	case transferToName:
@@ -178,6 +184,16 @@ func (n *Node) add(m peer.Member) error {
 	n.log.Info("adding a member", "member", m.ID.Name(), "address", m.Client)
 	// For a voter, this changes only the address.
 	return n.commitChange(n.raft.AddNonvoter(raft.ServerID(m.ID), raft.ServerAddress(m.String()), 0, changeTimeout))
+}
+
+func (n *Node) report(m peer.Member) error {
+	if err := n.Barrier(); err != nil { // a deposed leader may not know of a newcomer
+		return err
+	}
+	if _, listed := n.roster().member(m.ID); !listed {
+		return notAMember.Errorf("%s has been removed", m.ID.Name())
+	}
+	return n.add(m)
 }
 
 func (n *Node) settle(id peer.ID) error {
@@ -247,7 +263,15 @@ func (n *Node) transfer(name string) error {
 }
 
 func (n *Node) commitChange(future raft.Future) error {
-	switch err := n.await(future); {
+	result := make(chan error, 1)
+	go func() { result <- n.await(future) }()
+	var err error
+	select {
+	case err = <-result:
+	case <-time.After(changeTimeout): // Raft may be waiting for the disk
+		return resp.Uncertain.Errorf("the change took over %v; it may yet be made", changeTimeout)
+	}
+	switch {
 	case errors.Is(err, raft.ErrNotLeader), errors.Is(err, raft.ErrLeadershipTransferInProgress):
 		return errNotLeading
 	case errors.Is(err, raft.ErrLeadershipLost), errors.Is(err, raft.ErrRaftShutdown):

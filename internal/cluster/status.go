@@ -32,6 +32,8 @@ type Status struct {
 	Term      uint64
 	Applied   uint64
 	LastIndex uint64
+	// DiskFull says that this member refuses writes.
+	DiskFull bool
 }
 
 // Status returns this member's.
@@ -39,7 +41,7 @@ func (n *Node) Status() Status {
 	r, roster := n.reign(), n.roster()
 	s := Status{
 		Name: n.self.ID.Name(), Address: n.self.Client, Cluster: n.identity().Cluster, Role: Follower, Term: r.term,
-		Applied: n.applier.index.Load(), LastIndex: n.raft.LastIndex(),
+		Applied: n.applier.index.Load(), LastIndex: n.raft.LastIndex(), DiskFull: n.CheckRoom(nil) != nil,
 	}
 	if n.hasLiveLeader() {
 		s.Leader = r.leader.Name()

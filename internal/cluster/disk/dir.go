@@ -11,8 +11,6 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
-	"github.com/hashicorp/go-hclog"
-	"github.com/hashicorp/raft"
 )
 
 const (
@@ -20,6 +18,8 @@ const (
 	lockFile     = "lock"
 	logDir       = "log"
 	snapshotsDir = "snapshots" // Raft's choice
+
+	unfinishedSuffix = ".tmp" // Raft's choice too
 )
 
 // An Identity is lost with the disk, so a member that has forgotten its votes and its
@@ -38,7 +38,8 @@ type Dir struct {
 	Path      string
 	Identity  Identity
 	Log       *Log
-	Snapshots *raft.FileSnapshotStore
+	Snapshots *Snapshots
+	Room      Room
 
 	lock *flock.Flock
 }
@@ -46,15 +47,9 @@ type Dir struct {
 // Open opens or makes the directory. An empty name takes the stored one, or else
 // defaultName. If the directory holds data, nothing in it changes before Begin.
 func Open(path, name, defaultName string) (*Dir, error) {
-	if err := os.MkdirAll(path, 0o700); err != nil {
-		return nil, fmt.Errorf("cannot make the data directory: %w", err)
-	}
-	d := &Dir{Path: path, lock: flock.New(filepath.Join(path, lockFile))}
-	switch locked, err := d.lock.TryLock(); {
-	case err != nil:
-		return nil, fmt.Errorf("cannot lock the data directory: %w", err)
-	case !locked:
-		return nil, fmt.Errorf("the data directory %s is in use by another park process", path)
+	d, err := lock(path)
+	if err != nil {
+		return nil, err
 	}
 	if err := d.load(name, defaultName); err != nil {
 		return nil, errors.Join(err, d.Close())
@@ -62,7 +57,25 @@ func Open(path, name, defaultName string) (*Dir, error) {
 	return d, nil
 }
 
+func lock(path string) (*Dir, error) {
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return nil, fmt.Errorf("cannot make the data directory: %w", err)
+	}
+	d := &Dir{Path: path, Room: Room{path: path}, lock: flock.New(filepath.Join(path, lockFile))}
+	switch locked, err := d.lock.TryLock(); {
+	case err != nil:
+		return nil, fmt.Errorf("cannot lock the data directory: %w", err)
+	case !locked:
+		return nil, fmt.Errorf("the data directory %s is in use by another park process", path)
+	}
+	d.Room.Measure()
+	return d, nil
+}
+
 func (d *Dir) load(name, defaultName string) error {
+	if HoldsSeed(d.Path) {
+		return fmt.Errorf("the data directory %s has been restored or recovered already: start it with park serve", d.Path)
+	}
 	err := readDocument(filepath.Join(d.Path, identityFile), &d.Identity)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -76,17 +89,16 @@ func (d *Dir) load(name, defaultName string) error {
 	if err != nil {
 		return err
 	}
-	if d.Log, err = openLog(filepath.Join(d.Path, logDir), d.Identity); err != nil {
+	if d.Log, err = openLog(filepath.Join(d.Path, logDir), d.Identity, &d.Room); err != nil {
 		return err
 	}
-	// One snapshot is kept: the log does not reach back to an older one.
-	d.Snapshots, err = raft.NewFileSnapshotStoreWithLogger(d.Path, 1, hclog.NewNullLogger())
+	d.Snapshots, err = openSnapshots(d.Path, &d.Room)
 	return err
 }
 
 func (d *Dir) create(name string) error {
 	for _, part := range []string{logDir, snapshotsDir} {
-		if _, err := os.Stat(filepath.Join(d.Path, part)); err == nil {
+		if exists(filepath.Join(d.Path, part)) {
 			return fmt.Errorf("the data directory %s has %s but no %s", d.Path, part, identityFile)
 		}
 	}
@@ -103,16 +115,13 @@ func (d *Dir) create(name string) error {
 
 // SaveIdentity stores d.Identity.
 func (d *Dir) SaveIdentity() error {
-	return writeDocument(filepath.Join(d.Path, identityFile), &d.Identity)
+	return writeDocument(filepath.Join(d.Path, identityFile), &d.Identity, &d.Room)
 }
 
 // Begin counts a start, once Replay has found the data sound, and clears what a crash left.
 func (d *Dir) Begin() error {
-	unfinished, _ := fs.Glob(os.DirFS(d.Path), snapshotsDir+"/*.tmp")
-	for _, name := range unfinished {
-		if err := os.RemoveAll(filepath.Join(d.Path, name)); err != nil {
-			return err
-		}
+	if err := d.Snapshots.removeUnfinished(); err != nil {
+		return err
 	}
 	if err := d.Log.begin(); err != nil {
 		return err

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
-	"path/filepath"
-	"runtime"
+
+	"github.com/park/park/internal/atomicfile"
 )
 
 // format is the version of the directory's layout and of its JSON files.
@@ -36,7 +36,7 @@ func readDocument[T Identity | logMeta](path string, content *T) error {
 	return nil
 }
 
-func writeDocument[T Identity | logMeta](path string, content *T) error {
+func writeDocument[T Identity | logMeta](path string, content *T, room *Room) error {
 	encoded, err := json.Marshal(content)
 	if err != nil {
 		return err
@@ -45,27 +45,35 @@ func writeDocument[T Identity | logMeta](path string, content *T) error {
 	if err != nil {
 		return err
 	}
-	f, err := os.OpenFile(path+".tmp", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600) //nolint:gosec // as above
+	data = append(data, '\n')
+	// The spare file holds space for the next version, so that a member can start and vote on a full disk.
+	spare := path + ".spare"
+	var f *os.File
+	err = room.insist(func() (err error) {
+		f, err = overwrite(spare, data)
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(append(data, '\n'))
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+	if err := atomicfile.Commit(f, path); err != nil {
 		return err
 	}
-	if err := os.Rename(f.Name(), path); err != nil {
-		return err
-	}
-	return syncDir(filepath.Dir(path))
+	_ = os.WriteFile(spare, data, 0o600) // nothing reads it
+	return nil
 }
 
-func syncDir(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil // it refuses, and NTFS journals names by itself
-	}
-	dir, err := os.Open(path) //nolint:gosec // as above
+// overwrite keeps the space that the file has.
+func overwrite(path string, data []byte) (*os.File, error) {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600) //nolint:gosec // as above
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return errors.Join(dir.Sync(), dir.Close())
+	if _, err = f.Write(data); err == nil {
+		err = f.Truncate(int64(len(data)))
+	}
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
 }

@@ -50,13 +50,13 @@ type Log struct {
 	begun        bool
 }
 
-func openLog(path string, id Identity) (*Log, error) {
+func openLog(path string, id Identity, room *Room) (*Log, error) {
 	if id.Boot == 0 {
 		if err := os.MkdirAll(path, 0o700); err != nil {
 			return nil, err
 		}
 	}
-	meta, err := openMetaStore(path, id.Boot == 0)
+	meta, err := openMetaStore(path, id.Boot == 0, room)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func openLog(path string, id Identity) (*Log, error) {
 		return nil, fmt.Errorf("the log files in %s are missing", path)
 	}
 	l.WAL, err = wal.Open(path, wal.WithMetaStore(meta), wal.WithSegmentSize(segmentBytes),
-		wal.WithSegmentFiler(segment.NewFiler(path, segmentFiles{})), wal.WithLogger(hclog.NewNullLogger()))
+		wal.WithSegmentFiler(segment.NewFiler(path, segmentFiles{room})), wal.WithLogger(hclog.NewNullLogger()))
 	if err != nil {
 		return nil, fmt.Errorf("the log in %s is corrupt: %w", path, err)
 	}

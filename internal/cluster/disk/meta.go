@@ -26,10 +26,11 @@ type metaStore struct {
 	mu   sync.Mutex
 	path string
 	meta logMeta
+	room *Room
 }
 
-func openMetaStore(dir string, mayBeNew bool) (*metaStore, error) {
-	s := &metaStore{path: filepath.Join(dir, metaFile), meta: logMeta{Stable: map[string][]byte{}}}
+func openMetaStore(dir string, mayBeNew bool, room *Room) (*metaStore, error) {
+	s := &metaStore{path: filepath.Join(dir, metaFile), meta: logMeta{Stable: map[string][]byte{}}, room: room}
 	err := readDocument(s.path, &s.meta)
 	switch {
 	case !errors.Is(err, fs.ErrNotExist):
@@ -41,7 +42,7 @@ func openMetaStore(dir string, mayBeNew bool) (*metaStore, error) {
 }
 
 func (s *metaStore) save(next logMeta) error {
-	if err := writeDocument(s.path, &next); err != nil {
+	if err := writeDocument(s.path, &next, s.room); err != nil {
 		return err
 	}
 	s.meta = next

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 
 	"github.com/hashicorp/raft-wal/types"
+
+	"github.com/park/park/internal/atomicfile"
 )
 
 const (
@@ -20,7 +22,7 @@ var zeros [zeroAheadBytes]byte
 // segmentFiles gives raft-wal files that sync about three times as fast as its own.
 // It preallocates, and a write to such space makes the file system commit its journal
 // as well; a write over real zeros does not.
-type segmentFiles struct{}
+type segmentFiles struct{ room *Room }
 
 func (segmentFiles) ListDir(dir string) ([]string, error) {
 	entries, err := os.ReadDir(dir)
@@ -31,15 +33,19 @@ func (segmentFiles) ListDir(dir string) ([]string, error) {
 	return names, err
 }
 
-func (segmentFiles) Create(dir, name string, _ uint64) (types.WritableFile, error) {
-	f, err := os.OpenFile(filepath.Join(dir, name), os.O_CREATE|os.O_EXCL|os.O_RDWR, 0o600) //nolint:gosec // inside the data directory
+func (s segmentFiles) Create(dir, name string, _ uint64) (types.WritableFile, error) {
+	var f *os.File
+	err := s.room.insist(func() (err error) {
+		f, err = os.OpenFile(filepath.Join(dir, name), os.O_CREATE|os.O_EXCL|os.O_RDWR, 0o600) //nolint:gosec // inside the data directory
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	if err := syncDir(dir); err != nil {
+	if err := atomicfile.SyncDir(dir); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
-	return &segmentFile{File: f}, nil
+	return &segmentFile{File: f, room: s.room}, nil
 }
 
 // Delete needs no sync: raft-wal deletes unlisted files again when it opens.
@@ -49,7 +55,7 @@ func (segmentFiles) OpenReader(dir, name string) (types.ReadableFile, error) {
 	return os.Open(filepath.Join(dir, name)) //nolint:gosec // as above
 }
 
-func (segmentFiles) OpenWriter(dir, name string) (types.WritableFile, error) {
+func (s segmentFiles) OpenWriter(dir, name string) (types.WritableFile, error) {
 	f, err := os.OpenFile(filepath.Join(dir, name), os.O_RDWR, 0o600) //nolint:gosec // as above
 	if err != nil {
 		return nil, err
@@ -59,19 +65,23 @@ func (segmentFiles) OpenWriter(dir, name string) (types.WritableFile, error) {
 	if err := errors.Join(err, f.Sync()); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
-	return &segmentFile{File: f, size: info.Size()}, nil
+	return &segmentFile{File: f, size: info.Size(), room: s.room}, nil
 }
 
 type segmentFile struct {
 	*os.File
 	size int64
+	room *Room
 }
 
-func (f *segmentFile) WriteAt(data []byte, offset int64) (int, error) {
-	n, err := f.File.WriteAt(data, offset)
+func (f *segmentFile) WriteAt(data []byte, offset int64) (n int, err error) {
+	err = f.room.insist(func() error {
+		n, err = f.File.WriteAt(data, offset)
+		return err
+	})
 	if end := offset + int64(n); err == nil && end > f.size {
 		f.size = end
-		if len(data) < largeWriteBytes {
+		if f.room.Measure() > 2*zeroAheadBytes && len(data) < largeWriteBytes {
 			ahead, _ := f.File.WriteAt(zeros[:], end) // only an optimisation
 			f.size += int64(ahead)
 		}
