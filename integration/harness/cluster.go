@@ -108,6 +108,13 @@ func (c *Cluster) StartAll() {
 	}
 }
 
+// KillAll is kill -9 of every member.
+func (c *Cluster) KillAll() {
+	for _, m := range c.Members {
+		m.Kill()
+	}
+}
+
 // Leader waits until a member that is running and not frozen leads, and can answer a read.
 func (c *Cluster) Leader() (leader *Member) {
 	c.t.Helper()

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -123,6 +124,18 @@ func (m *Member) Info() map[string]string {
 		}
 	}
 	return fields
+}
+
+// AwaitInfo waits until a numeric field of INFO has this value.
+func (m *Member) AwaitInfo(field string, value int) {
+	m.cluster.t.Helper()
+	m.await(fmt.Sprint("to show ", field, ":", value), func() bool { return m.Info()[field] == fmt.Sprint(value) })
+}
+
+// Dial opens a Conn, which has not logged in.
+func (m *Member) Dial() *Conn {
+	m.cluster.t.Helper()
+	return Dial(m.cluster.t, m.Addr)
 }
 
 func (m *Member) prober() *redis.Client {

@@ -1,0 +1,2 @@
+// Package integration tests real park processes, as their clients and operators see them.
+package integration
