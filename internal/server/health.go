@@ -12,3 +12,6 @@ func (s *Server) Ready() error {
 	}
 	return nil
 }
+
+// Advertised returns the address that others use for this member's client port.
+func (s *Server) Advertised() string { return s.ports.advertise.Client }
