@@ -61,17 +61,14 @@ func (c *Call) timeout() (int64, error) {
 	return int64(min(math.Ceil(seconds*1000), maxMillis)), nil
 }
 
-// listToPop returns a list that the command may take from now, or nil. A command that is
-// waiting keeps its turn, and goes on waiting if the name comes to hold something else.
-func (c *Call) listToPop(name string) (*values.Key, error) {
-	k, err := c.keyToChange(name, values.List)
-	if c.waiter != nil && (err != nil || !c.isFirstIn(popQueue(c.DB, name))) {
-		return nil, nil
+// listToPop returns a list, and whether the command may take from it now. A command that
+// is waiting keeps its turn, and goes on waiting if the name comes to hold something else.
+func (c *Call) listToPop(name string) (k *values.Key, ready bool, err error) {
+	k, err = c.keyToChange(name, values.List)
+	if ready = err == nil && k.Len > 0; c.waiter != nil {
+		return k, ready && c.isFirstIn(popQueue(c.DB, name)), nil
 	}
-	if err != nil || k.Len == 0 {
-		return nil, err
-	}
-	return k, nil
+	return k, ready, err
 }
 
 // waitForLists is wait, for any of these lists to get an element.
@@ -94,11 +91,11 @@ func popOrWait(end values.End, undo string) func(*Call) error {
 		}
 		names := c.Args[:len(c.Args)-1]
 		for _, name := range names {
-			k, err := c.listToPop(name)
+			k, ready, err := c.listToPop(name)
 			if err != nil {
 				return err
 			}
-			if k != nil {
+			if ready {
 				element := k.Pop(end, 1)[0]
 				k.Save()
 				c.giveBack = []string{undo, name, element}
@@ -134,11 +131,11 @@ func (c *Call) moveElement(from, to values.End) error {
 	if err != nil {
 		return err
 	}
-	source, err := c.listToPop(c.Args[0])
+	source, ready, err := c.listToPop(c.Args[0])
 	if err != nil {
 		return err
 	}
-	if source == nil {
+	if !ready {
 		return c.nothingToMove(timeout)
 	}
 	element, destination := source.Pop(from, 1)[0], source

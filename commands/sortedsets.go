@@ -44,25 +44,19 @@ func (d direction) read(k *values.Key, positions values.Range) []values.Member {
 	return members
 }
 
-type addOptions struct{ nx, xx, gt, lt, countChanged, increment bool }
+type addOptions struct {
+	updateRules
+	countChanged, increment bool
+}
 
-// take notes an option, and reports whether word is one.
 func (o *addOptions) take(word string) bool {
 	switch strings.ToUpper(word) {
-	case "NX":
-		o.nx = true
-	case "XX":
-		o.xx = true
-	case "GT":
-		o.gt = true
-	case "LT":
-		o.lt = true
 	case "CH":
 		o.countChanged = true
 	case "INCR":
 		o.increment = true
 	default:
-		return false
+		return o.updateRules.take(word)
 	}
 	return true
 }
@@ -89,8 +83,8 @@ func (o *addOptions) parse(words []string) (members []values.Member, err error) 
 	return members, err
 }
 
-// allow is asked with NaN as the old score of a new member, which no comparison then refuses.
-func (o *addOptions) allow(old, next float64) bool {
+// allowScore is asked with NaN as the old score of a new member, which no comparison then refuses.
+func (o *updateRules) allowScore(old, next float64) bool {
 	isNew := math.IsNaN(old)
 	refused := (o.nx && !isNew) || (o.xx && isNew) || (o.gt && next <= old) || (o.lt && next >= old)
 	return !refused
@@ -108,7 +102,7 @@ func addScored(c *Call) error {
 		}
 		before, changed := k.Len, int64(0)
 		for _, m := range members {
-			if old := scoreOrNaN(k, m.Name); o.allow(old, m.Score) && old != m.Score {
+			if old := scoreOrNaN(k, m.Name); o.allowScore(old, m.Score) && old != m.Score {
 				c.ensure(k, values.SortedSet)
 				k.Put(m)
 				changed++
@@ -134,7 +128,7 @@ func (c *Call) incrementScore(k *values.Key, o addOptions, m values.Member) erro
 	old := scoreOrNaN(k, m.Name)
 	m.Score += zeroIfNaN(old)
 	switch {
-	case !o.allow(old, m.Score):
+	case !o.allowScore(old, m.Score):
 		c.Out.Null()
 		return nil
 	case math.IsNaN(m.Score):

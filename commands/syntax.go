@@ -41,7 +41,7 @@ func (p *syntaxParser) take(word string) bool {
 
 func (p *syntaxParser) sequence() []argument {
 	var all []argument
-	for len(p.words) > 0 && !strings.Contains("])|", p.words[0]) {
+	for len(p.words) > 0 && !strings.ContainsAny(p.words[0], "])|") {
 		all = append(all, p.item())
 	}
 	return all

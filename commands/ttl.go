@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"strings"
 
 	"github.com/park/park/internal/keyspace"
 	"github.com/park/park/internal/values"
@@ -94,20 +93,9 @@ func expireAt(k *values.Key, expiry values.Expiry) error {
 	return nil
 }
 
-type expireOptions struct{ nx, xx, gt, lt bool }
-
-func parseExpireOptions(words []string) (o expireOptions, err error) {
+func parseExpireOptions(words []string) (o updateRules, err error) {
 	for _, word := range words {
-		switch strings.ToUpper(word) {
-		case "NX":
-			o.nx = true
-		case "XX":
-			o.xx = true
-		case "GT":
-			o.gt = true
-		case "LT":
-			o.lt = true
-		default:
+		if !o.take(word) {
 			return o, redisError("Unsupported option " + clip(word))
 		}
 	}
@@ -120,8 +108,8 @@ func parseExpireOptions(words []string) (o expireOptions, err error) {
 	return o, err
 }
 
-// allow compares on the clock that the caller used, since the two clocks drift apart.
-func (o expireOptions) allow(old, next values.Expiry, unit timeUnit) bool {
+// allowExpiry compares on the clock that the caller used, since the two clocks drift apart.
+func (o *updateRules) allowExpiry(old, next values.Expiry, unit timeUnit) bool {
 	if old.Deadline == keyspace.Never {
 		return !o.xx && !o.gt
 	}
@@ -143,7 +131,7 @@ func expireKey(unit timeUnit) func(*Call) error {
 			return err
 		}
 		k := c.key(c.Args[0])
-		applies := k.Kind != values.None && o.allow(k.Expiry, expiry, unit)
+		applies := k.Kind != values.None && o.allowExpiry(k.Expiry, expiry, unit)
 		if c.Out.Flag(applies); !applies {
 			return nil
 		}

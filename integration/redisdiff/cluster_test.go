@@ -92,9 +92,9 @@ func testWatch(t *testing.T, a, b *redis.Client) {
 	comeAndGo := func(key string) func() error {
 		return func() error { return errors.Join(b.Set(ctx, key, "v", 0).Err(), b.Del(ctx, key).Err()) }
 	}
-	assert.NoError(t, execAfter(comeAndGo("other")))
-	assert.ErrorIs(t, execAfter(comeAndGo("absent")), redis.TxFailedErr)
-	assert.ErrorIs(t, execAfter(func() error { return b.Do(ctx, "PARK.LOCK", "absent", "TTL", 600_000).Err() }), redis.TxFailedErr)
+	require.NoError(t, execAfter(comeAndGo("other")))
+	require.ErrorIs(t, execAfter(comeAndGo("absent")), redis.TxFailedErr)
+	require.ErrorIs(t, execAfter(func() error { return b.Do(ctx, "PARK.LOCK", "absent", "TTL", 600_000).Err() }), redis.TxFailedErr)
 }
 
 func testFailover(t *testing.T, leader *harness.Member, a, b *redis.Client) {

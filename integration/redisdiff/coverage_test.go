@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -26,7 +25,7 @@ func TestEveryDataCommandIsDocumentedAndCompared(t *testing.T) {
 	}
 	for _, c := range commands.NewTable().All {
 		if slices.Contains(groups, c.Group) {
-			assert.True(t, strings.Contains(string(page), "`"+c.Name+"`"), "%s is not in the docs", c.Name)
+			assert.Contains(t, string(page), "`"+c.Name+"`")
 			assert.True(t, compared[c.Name], "%s has no template", c.Name)
 		}
 	}

@@ -48,7 +48,7 @@ func testReentrantLock(t *testing.T, a, b *redis.Client) {
 	assert.Equal(t, "acquired", run(a, acquireScript, "a", lease).Val())
 	assertMustSleep(b, "b")
 	assert.Equal(t, "not held", run(b, releaseScript, "b", lease).Val())
-	assert.ErrorIs(t, b.Do(ctx, "PARK.LOCK", lock, "TTL", lease).Err(), redis.Nil)
+	require.ErrorIs(t, b.Do(ctx, "PARK.LOCK", lock, "TTL", lease).Err(), redis.Nil)
 	assert.EqualValues(t, 0, run(b, renewScript, "b", lease).Val())
 	assert.EqualValues(t, 1, run(a, renewScript, "a", 10*lease).Val())
 	assert.Greater(t, b.PTTL(ctx, lock).Val(), lease*time.Millisecond)

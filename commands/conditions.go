@@ -24,6 +24,26 @@ func (cond condition) holds(k *values.Key) (bool, error) {
 	return true, nil
 }
 
+// updateRules are the conditions that EXPIRE and ZADD share.
+type updateRules struct{ nx, xx, gt, lt bool }
+
+// take notes an option, and reports whether word is one.
+func (o *updateRules) take(word string) bool {
+	switch strings.ToUpper(word) {
+	case "NX":
+		o.nx = true
+	case "XX":
+		o.xx = true
+	case "GT":
+		o.gt = true
+	case "LT":
+		o.lt = true
+	default:
+		return false
+	}
+	return true
+}
+
 // stringOptions are those of SET and GETEX.
 type stringOptions struct {
 	condition
