@@ -1,14 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -22,6 +25,25 @@ type remote struct {
 	*clientlib.Client
 	printer
 	config clientlib.Config // that Client was made from, for further connections
+}
+
+// configFor reaches one member alone, with the login and TLS that the first URL in --addr may give.
+func (r *remote) configFor(address string) clientlib.Config {
+	config := r.config
+	config.Addrs = []string{address}
+	for entry := range strings.FieldsSeq(strings.ReplaceAll(r.config.Addrs[0], ",", " ")) {
+		if !strings.Contains(entry, "://") {
+			continue
+		}
+		if given, err := redis.ParseURL(entry); err == nil {
+			config.Username, config.Password = cmp.Or(given.Username, config.Username), cmp.Or(given.Password, config.Password)
+			if given.TLSConfig != nil && config.TLS == nil {
+				config.TLS = &tls.Config{MinVersion: tls.VersionTLS12}
+			}
+			break
+		}
+	}
+	return config
 }
 
 // clientCommand makes command a verb that talks to a cluster. It gains --json and the connection
@@ -43,6 +65,9 @@ func clientCommand(command *cobra.Command, action func(ctx context.Context, r *r
 			if err := r.Close(); err != nil {
 				warn(err)
 			}
+		}
+		if errors.Is(err, clientlib.ErrAuth) && r.config.Password == "" {
+			return fmt.Errorf("%w (set PARK_PASSWORD, or give --password-file)", err)
 		}
 		if errors.Is(err, context.Canceled) && ctx.Err() != nil && !errors.Is(err, clientlib.ErrUncertain) {
 			return context.Cause(ctx)

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/park/park/clientlib"
+	"github.com/park/park/internal/supervise"
 )
 
 // Exit codes start at 64, like those of sysexits.h, clear of most that park lock passes on.
@@ -56,6 +57,9 @@ func exitCode(err error) int {
 	if number, ok := errors.AsType[interruption](err); ok {
 		return exitSignal + int(number)
 	}
+	if start, ok := errors.AsType[supervise.StartError](err); ok {
+		return start.Status()
+	}
 	if _, ok := errors.AsType[usageError](err); ok {
 		return exitUsage
 	}
@@ -94,4 +98,12 @@ func interruptible(parent context.Context) (context.Context, context.CancelFunc)
 		}
 	}()
 	return ctx, func() { cancel(nil) }
+}
+
+// unlessStopped is for verbs that go on until a signal, which is their normal end.
+func unlessStopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
 }

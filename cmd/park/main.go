@@ -11,11 +11,16 @@ import (
 
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/spf13/cobra"
+
+	"github.com/park/park/internal/supervise"
 )
 
 func main() { os.Exit(run(context.Background(), os.Args[1:])) }
 
 func run(ctx context.Context, args []string) int {
+	if isHelper, err := supervise.RunHelper(args); isHelper {
+		return report(err)
+	}
 	logging.Disable() // go-redis would print each failed dial
 	cobra.EnableCommandSorting, cobra.EnableCaseInsensitive = false, true
 
@@ -28,14 +33,20 @@ func run(ctx context.Context, args []string) int {
 	}
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
-	if err != nil && !understood {
+	if err != nil && !understood && exitCode(err) == exitFailure {
 		err = usageError{err}
 	}
-	if _, passedOn := errors.AsType[exitStatus](err); err != nil && !passedOn {
-		warn(err)
-	}
+	code := report(err)
 	if _, ok := errors.AsType[usageError](err); ok {
 		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", command.CommandPath())
+	}
+	return code
+}
+
+// report prints an error, and returns its exit code.
+func report(err error) int {
+	if _, passedOn := errors.AsType[exitStatus](err); err != nil && !passedOn {
+		warn(err)
 	}
 	return exitCode(err)
 }
@@ -43,7 +54,7 @@ func run(ctx context.Context, args []string) int {
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use: "park", Short: "Park is a coordination server that speaks the Redis protocol.",
-		SilenceErrors: true, SilenceUsage: true,
+		SilenceErrors: true, SilenceUsage: true, Version: version(),
 	}
 	acceptEarlyFlags(root)
 	group := func(title string, commands ...*cobra.Command) {
@@ -53,10 +64,13 @@ func rootCommand() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	group("Run a cluster", serveCommand())
+	group("Coordinate", lockCommand(), electCommand(), registerCommand())
+	group("Read and write", getCommand(), setCommand(), delCommand(), lsCommand(), watchCommand())
+	group("Run a cluster", serveCommand(), statusCommand(), memberCommand(), locksCommand(), sessionsCommand())
 	group("Back up and recover", operationCommands()...)
 	group("Move to Park", cutoverCommands()...)
 	group("Measure", benchCommands()...)
+	root.AddCommand(versionCommand())
 	return root
 }
 

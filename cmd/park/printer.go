@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+	"time"
 	"unicode/utf8"
 
 	"github.com/spf13/pflag"
@@ -78,3 +79,28 @@ func escapeJSON(text string) string {
 
 // isInvisible spares the joiners, which emoji and some scripts need.
 func isInvisible(r rune) bool { return !strconv.IsGraphic(r) && r != '\u200c' && r != '\u200d' }
+
+func number(n int64) string { return strconv.FormatInt(n, 10) }
+
+func numberOrDash(n int64) string {
+	if n == 0 {
+		return "-"
+	}
+	return number(n)
+}
+
+// span shows a time to a tenth of a second, and NoTTL as a dash.
+func span(d time.Duration) string {
+	if d < 0 {
+		return "-"
+	}
+	return d.Round(100 * time.Millisecond).String()
+}
+
+// abridge keeps a value to the width of a column.
+func abridge(value string) string {
+	if start := fmt.Sprintf("%.60s", value); start != value {
+		return fmt.Sprintf("%s... (%d bytes)", start, len(value))
+	}
+	return value
+}
