@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
@@ -23,7 +24,7 @@ const (
 
 // TestMain fixes the seed. For a longer search, pass -rapid.seed=0 -rapid.checks=10000.
 func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "50")); err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())

@@ -101,7 +101,7 @@ func (p *pipeline) append(command redcon.Command) {
 	start := len(p.words)
 	for _, arg := range command.Args {
 		// redcon gives each command a copy of its bytes and never touches it again.
-		p.words = append(p.words, unsafe.String(unsafe.SliceData(arg), len(arg)))
+		p.words = append(p.words, unsafe.String(unsafe.SliceData(arg), len(arg))) //nolint:gosec // as above
 	}
 	p.commands = append(p.commands, p.words[start:len(p.words):len(p.words)])
 	p.bytes += len(command.Raw)

@@ -3,6 +3,7 @@ package resp
 import (
 	"bufio"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"net"
 	"runtime"
@@ -160,6 +161,11 @@ func TestInlineCommands(t *testing.T) {
 	}
 }
 
+// assertEchoed compares checksums, so that a failure does not print megabytes.
+func assertEchoed(t *testing.T, input string) {
+	assert.Equal(t, crc32.ChecksumIEEE([]byte(input)), crc32.ChecksumIEEE([]byte(connect(t).exchange(input))))
+}
+
 func TestLargeCommandsAndDeepPipelinesArriveWhole(t *testing.T) {
 	var input strings.Builder
 	for i := range 5000 {
@@ -169,12 +175,11 @@ func TestLargeCommandsAndDeepPipelinesArriveWhole(t *testing.T) {
 			input.WriteString(command(make([]string, 1+20*i)...))
 		}
 	}
-	assert.True(t, connect(t).exchange(input.String()) == input.String(), "the echo differs")
+	assertEchoed(t, input.String())
 }
 
 func TestALimitLiftedByOneCommandAppliesToTheNext(t *testing.T) {
-	input := command("LIMIT") + command(strings.Repeat("v", testLimit.Bytes))
-	assert.True(t, connect(t).exchange(input) == input, "the echo differs")
+	assertEchoed(t, command("LIMIT")+command(strings.Repeat("v", testLimit.Bytes)))
 }
 
 // redcon would go on with the rest of the pipeline, and a plain close could lose the reply.

@@ -1,9 +1,11 @@
 package keyspace
 
 import (
+	"flag"
 	"fmt"
 	"iter"
 	"maps"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +17,13 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 )
+
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
 
 func newStore(t interface{ Cleanup(func()) }) *Store {
 	s := New()
@@ -203,7 +212,7 @@ func TestNoReaderSeesAnUpdateThatPanicked(t *testing.T) {
 		})
 	})
 	assert.Zero(t, s.data.Load().position)
-	assert.NoError(t, s.writer.bunt.Rollback(), "the transaction should still be open, and so hold the lock")
+	require.NoError(t, s.writer.bunt.Rollback(), "the transaction should still be open, and so hold the lock")
 	s.Close()
 }
 

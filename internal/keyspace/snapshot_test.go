@@ -91,7 +91,7 @@ func TestEncodeReportsAFailedWrite(t *testing.T) {
 	s := filledStore(t, 1, 1)
 	for failing := range 4 {
 		snapshot, writes := s.Snapshot(), 0
-		assert.ErrorIs(t, snapshot.Encode(writerFunc(func(p []byte) (int, error) {
+		require.ErrorIs(t, snapshot.Encode(writerFunc(func(p []byte) (int, error) {
 			if writes++; writes == failing+1 {
 				return 0, io.ErrShortWrite
 			}

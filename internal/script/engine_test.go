@@ -110,7 +110,7 @@ func TestCompileRefuses(t *testing.T) {
 	} {
 		err := NewEngine().Compile("sha", body)
 		require.ErrorContains(t, err, want)
-		assert.IsType(t, &resp.Error{}, err)
+		require.ErrorAs(t, err, new(*resp.Error))
 		assert.Equal(t, "-"+err.Error()+"\r\n", mustRun(t, NewEngine(), body))
 	}
 }

@@ -15,8 +15,6 @@ const FrameHeaderBytes = 8
 // ErrChecksum means that a frame changed after it was sealed.
 var ErrChecksum = errors.New("checksum mismatch")
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
 // NewFrame starts a frame in reuse's memory. Append its fields, then Seal it.
 func NewFrame(reuse []byte) Buf { return append(reuse[:0], make([]byte, FrameHeaderBytes)...) }
 
@@ -29,6 +27,7 @@ func (b Buf) Seal() []byte {
 
 // checksum covers the length too, so that a run of zeros is not an empty frame.
 func checksum(length, body []byte) uint32 {
+	castagnoli := crc32.MakeTable(crc32.Castagnoli) // the library makes it once
 	return crc32.Update(crc32.Checksum(length, castagnoli), castagnoli, body)
 }
 

@@ -66,7 +66,9 @@ func ParseOrdered(s string) int64 { return int64(binary.BigEndian.Uint64([]byte(
 func Delimited(s string) string { return string(make(Buf, 0, 64).Text(s)) }
 
 // Freeze turns data into a string without copying. Nothing may write to data again.
-func Freeze(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
+func Freeze(data []byte) string {
+	return unsafe.String(unsafe.SliceData(data), len(data)) //nolint:gosec // the caller gives data up
+}
 
 // ErrMalformed means that the input is not what a Buf would have made.
 var ErrMalformed = errors.New("malformed data")
