@@ -44,6 +44,8 @@ type Log struct {
 
 	path         string
 	marker       string
+	meta         *metaStore
+	filer        *tailFiler
 	cache        logCache
 	writingSince atomic.Pointer[time.Time]
 	obsolete     bool
@@ -60,16 +62,25 @@ func openLog(path string, id Identity, room *Room) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Log{path: path, marker: id.Marker, OnFailure: func(error) {}, OnWrite: func(int, time.Duration) {}}
+	l := &Log{path: path, marker: id.Marker, meta: meta, OnFailure: func(error) {}, OnWrite: func(int, time.Duration) {}}
 	if id.Boot > 0 && l.lastSegment() == "" {
 		return nil, fmt.Errorf("the log files in %s are missing", path)
 	}
-	l.WAL, err = wal.Open(path, wal.WithMetaStore(meta), wal.WithSegmentSize(segmentBytes),
-		wal.WithSegmentFiler(segment.NewFiler(path, segmentFiles{room})), wal.WithLogger(hclog.NewNullLogger()))
-	if err != nil {
-		return nil, fmt.Errorf("the log in %s is corrupt: %w", path, err)
+	if err := l.openFiles(); err != nil {
+		return nil, err
 	}
 	return l, nil
+}
+
+func (l *Log) openFiles() error {
+	l.filer = &tailFiler{Filer: segment.NewFiler(l.path, segmentFiles{l.meta.room})}
+	opened, err := wal.Open(l.path, wal.WithMetaStore(l.meta), wal.WithSegmentSize(segmentBytes),
+		wal.WithSegmentFiler(l.filer), wal.WithLogger(hclog.NewNullLogger()))
+	if err != nil {
+		return fmt.Errorf("the log in %s is corrupt: %w", l.path, err)
+	}
+	l.WAL = opened
+	return nil
 }
 
 // lastSegment returns the newest file. They are named FIRSTINDEX-ID.wal, and ids rise.
@@ -103,6 +114,9 @@ func (l *Log) checkEnd(last uint64) error {
 }
 
 func (l *Log) begin() error {
+	if err := l.unsealTail(); err != nil {
+		return fmt.Errorf("cannot repair the log in %s: %w", l.path, err)
+	}
 	if first, _ := l.FirstIndex(); l.obsolete && first > 0 {
 		last, _ := l.LastIndex()
 		if err := l.WAL.DeleteRange(first, last); err != nil {
