@@ -2,6 +2,7 @@ package clientlib_test
 
 import (
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -161,4 +162,28 @@ func TestDo(t *testing.T) {
 	var reply *clientlib.Error
 	require.ErrorAs(t, c.Do(ctx, "NONSENSE").Err(), &reply)
 	assert.Equal(t, "ERR", reply.Code)
+}
+
+func TestWhatCannotBeSentIsRefusedAndNotRetried(t *testing.T) {
+	ctx, c := start(t)
+	huge := strings.Repeat("x", 40<<20)
+	commit := func(words ...any) error {
+		tx := c.Tx()
+		tx.Do(words...)
+		return tx.Commit(ctx)
+	}
+	for _, refusal := range []struct {
+		err  error
+		want string
+	}{
+		{errorOf(c.Set(ctx, "d", "n", huge[:2<<20])), "--max-value"},
+		{errorOf(c.Set(ctx, "d", "n", huge)), "--max-command"},
+		{commit("SET", "k", huge), "--max-command"},
+		{c.Do(ctx, "SET", "k", struct{}{}).Err(), "can't marshal"},
+		{commit("SET", "k", struct{}{}), "can't marshal"},
+	} {
+		assert.ErrorContains(t, refusal.err, refusal.want)
+		assert.NotErrorIs(t, refusal.err, clientlib.ErrUnavailable)
+	}
+	assert.Positive(t, must(c.NextID(ctx)))
 }

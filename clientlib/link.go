@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -164,6 +165,8 @@ func (c *Client) attempt(ctx context.Context, l *link, r *request, limit time.Du
 	switch {
 	case isAnswer(err):
 		return reply, sent, err
+	case strings.HasPrefix(err.Error(), "redis: can't marshal"): // the caller's mistake, not the member's
+		return nil, false, &Error{Code: "ERR", Message: err.Error()}
 	case l.life.Err() != nil:
 		err = errLeft
 	case !intact:

@@ -18,7 +18,9 @@ const (
 	tick     = 5 * time.Millisecond
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	goleak.VerifyTestMain(m, goleak.IgnoreTopFunction(parktest.LingeringGoroutine))
+}
 
 // must is for steps that are not what a test or an example is about.
 func must[T any](value T, err error) T {

@@ -11,6 +11,10 @@ import (
 	"github.com/park/park/internal/server"
 )
 
+// LingeringGoroutine is the function that a leak checker should ignore. It belongs to a
+// server's store, which takes up to a second to notice that it was closed.
+const LingeringGoroutine = "github.com/tidwall/buntdb.(*DB).backgroundManager"
+
 // A Server is an empty Park of one member, on a free loopback port, with no password.
 type Server struct {
 	server *server.Server
