@@ -143,7 +143,7 @@ func (c *Client) deliver(ctx context.Context, r *request) (reply any, answered b
 		case failures > 0 && (left <= 0 || (r.inDoubt && r.effect == unrepeatable)):
 			return nil, false, fmt.Errorf("%w: %w", ErrUnavailable, err)
 		}
-		var limit time.Duration
+		limit := forever
 		if !r.mayBlock() {
 			limit = min(cmp.Or(r.patience, c.config.Timeout/2), max(left, time.Millisecond))
 		}

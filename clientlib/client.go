@@ -117,7 +117,7 @@ func (c *Client) Close() error {
 	c.mu.Unlock()
 
 	for _, s := range sessions {
-		s.finish(errSessionClosed) // all at once, so that an outage is waited for only once
+		s.beginClose() // all at once, so that an outage is waited for only once
 	}
 	var errs []error
 	for _, s := range sessions {

@@ -4,10 +4,13 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"fmt"
 	"io"
 	"net"
 	"net/http/httptest"
 	"regexp"
+	"runtime"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -132,6 +135,23 @@ func TestAPlainCommandWhoseReplyIsLostIsNotResent(t *testing.T) {
 
 	require.ErrorIs(t, errorOf(incr()), clientlib.ErrUncertain)
 	assert.Equal(t, "1", must(far.Do(ctx, "GET", "n").Text()))
+}
+
+func TestAClosedIdleConnectionIsNoReasonToMove(t *testing.T) {
+	ctx, c := start(t)
+	if runtime.GOOS == "windows" {
+		t.Skip("go-redis cannot see there that an idle connection was closed")
+	}
+	moving := must(clientlib.Config{Addrs: []string{c.Addr(), deadAddr(t)}, Silence: time.Hour}.Connect(ctx))
+	defer func() { _ = moving.Close() }()
+	id := must(moving.Do(ctx, "CLIENT", "ID").Int64())
+	check(c.Do(ctx, "CLIENT", "KILL", "ID", id).Err())
+	eventually(t, func() bool {
+		return !strings.Contains(must(c.Do(ctx, "CLIENT", "LIST").Text()), fmt.Sprintf("id=%d ", id))
+	})
+
+	assert.EqualValues(t, 1, must(moving.Do(ctx, "INCR", "n").Int64()))
+	assert.Equal(t, c.Addr(), moving.Addr())
 }
 
 func TestAnOutageSaysWhetherTheWriteMayHaveHappened(t *testing.T) {

@@ -48,6 +48,19 @@ func TestAHoldEndsBeforeAnotherGetsTheLockWhenTheNetworkIsSilent(t *testing.T) {
 	require.ErrorIs(t, hold.Unlock(), clientlib.ErrLost)
 }
 
+func TestALostHoldHasItsMarginEvenIfTheNetworkComesBack(t *testing.T) {
+	ctx, c := start(t)
+	far, proxy := behindProxy(t, c, clientlib.Config{})
+	s := must(far.NewSession(ctx, clientlib.SessionConfig{TTL: 3 * time.Second, Margin: time.Second}))
+	hold := must(s.Mutex("l").Lock(ctx))
+	proxy.Silence()
+	<-hold.Context().Done()
+	proxy.Reset()
+
+	must(newSession(ctx, c).Mutex("l").Lock(ctx))
+	assert.False(t, time.Now().Before(s.Expiry()))
+}
+
 func TestABrokenLockEndsItsHoldAndNotTheSession(t *testing.T) {
 	ctx, c := start(t)
 	s := must(c.NewSession(ctx, clientlib.SessionConfig{TTL: 3 * time.Second}))

@@ -54,9 +54,9 @@ func (c *Client) Subscribe(ctx context.Context, channel string, more ...string) 
 
 // subscribe delivers messages until the connection fails or, with no error, deliver says to stop.
 func (l *link) subscribe(ctx context.Context, channels []string, deliver func(Message) bool) error {
-	ctx, exit := l.enter(ctx, 0)
-	defer exit()
-	cn, err := l.dial(ctx)
+	l.users.Add(1)
+	defer l.users.Add(-1)
+	cn, err := l.dial(ctx, parkedAfter)
 	if err != nil {
 		return err
 	}

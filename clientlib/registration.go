@@ -62,7 +62,7 @@ func (r *Registration) establish(ctx context.Context) error {
 	}
 	return r.inTurn(context.WithoutCancel(ctx), func() error {
 		if err := r.announce(ctx, s, r.value); err != nil {
-			s.finish(errSessionClosed)
+			s.beginClose()
 			return err
 		}
 		r.mu.Lock()

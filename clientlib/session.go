@@ -60,6 +60,8 @@ type Session struct {
 
 	life     context.Context
 	end      context.CancelCauseFunc
+	inUse    context.Context // until its owner closes it, which may be after life has ended
+	release  context.CancelFunc
 	expiry   atomic.Pointer[time.Time]
 	closed   chan struct{} // once the server has been told, with closeErr
 	closeErr error
@@ -81,6 +83,7 @@ func (c *Client) NewSession(ctx context.Context, config SessionConfig) (*Session
 		return nil, err
 	}
 	s.life, s.end = context.WithCancelCause(context.Background())
+	s.inUse, s.release = context.WithCancel(context.Background())
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -155,7 +158,9 @@ func (s *Session) closeWhenOver() {
 	}
 	s.finish(nil) // returns once every hold's context has ended, whoever is ending them
 
-	// Even a lost session is closed, so that the next holder need not wait for it to expire.
+	// Work has its Margin to stop in. After that even a lost session is closed, in case a
+	// keepalive whose reply never came has renewed it.
+	sleep(s.inUse, time.Until(s.Expiry()))
 	ctx, cancel := context.WithTimeout(s.client.life, min(closeLimit, s.config.TTL))
 	defer cancel()
 	_, err := s.client.call(ctx, sessionRequest("CLOSE", s.handle, closeLimit/4))
@@ -182,9 +187,14 @@ func (s *Session) finish(cause error) {
 // Close ends the session and frees all that it holds. If the cluster cannot be told within
 // a few seconds, the error says so, and the session expires by itself.
 func (s *Session) Close() error {
-	s.finish(errSessionClosed)
+	s.beginClose()
 	<-s.closed
 	return s.closeErr
+}
+
+func (s *Session) beginClose() {
+	s.finish(errSessionClosed)
+	s.release()
 }
 
 // Err returns nil while the session lives, and then an [ErrNoSession] that says why it ended.

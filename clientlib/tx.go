@@ -103,12 +103,15 @@ func sendTransaction(ctx context.Context, rdb *redis.Client, commands [][]any) (
 		pipe.Do(ctx, words...)
 	}
 	exec := pipe.Do(ctx, "EXEC")
-	// A command refused as it is queued explains more than EXEC does, and it comes first.
-	if _, err := pipe.Exec(ctx); err != nil {
-		if failure := fromRedis(exec.Err()); !isAnswer(failure) {
-			return nil, failure
+	if sent, err := pipe.Exec(ctx); err != nil {
+		// A command refused as it was queued dooms the transaction, and says more than what
+		// follows: EXEC's error or, if it was too large, a closed connection.
+		for _, cmd := range sent {
+			if refusal, ok := errors.AsType[*Error](fromRedis(cmd.Err())); ok {
+				return nil, refusal
+			}
 		}
-		return nil, fromRedis(err)
+		return nil, err
 	}
 	replies, err := exec.Slice()
 	for i, reply := range replies {
