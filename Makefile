@@ -17,7 +17,7 @@ lint:
 cluster: build
 	trap 'kill $$members 2>/dev/null; wait' INT TERM; \
 	for n in 1 2 3; do \
-		bin/park serve --name n$$n --data park-cluster/n$$n --listen 127.0.0.1:$$((7378 + n)) \
+		bin/park serve --name n$$n --data .cluster/n$$n --listen 127.0.0.1:$$((7378 + n)) \
 			--cluster n1=127.0.0.1:7379,n2=127.0.0.1:7380,n3=127.0.0.1:7381 & members="$$members $$!"; \
 	done; wait
 
