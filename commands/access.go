@@ -43,6 +43,12 @@ func (a *Access) Has(rights acl.Rights, name string) bool {
 	return a.everyName || a.RightsOn(name)&rights == rights
 }
 
+// HasEveryName reports whether the user has every right on every key, domain and lock.
+func (a *Access) HasEveryName() bool { return a.everyName }
+
+// MayRun reports whether the user may run the command at all.
+func (a *Access) MayRun(c *Command) bool { return a.allowed[c.Index] }
+
 // MayRead reports whether the user may see a key, domain or lock.
 func (a *Access) MayRead(name string) bool { return a.Has(acl.Read, name) }
 

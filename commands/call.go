@@ -73,6 +73,9 @@ func (c *Call) admit() error {
 	if err := c.checkAccess(); err != nil {
 		return err
 	}
+	if err := c.checkCutover(); err != nil {
+		return err
+	}
 	if c.Command.Space() != NoSpace && c.Command.Space() != KeySpace {
 		if err := CheckName(c.Command.arguments[0].name, c.Args[0]); err != nil {
 			return err

@@ -65,13 +65,7 @@ func (c *Command) describe(out *resp.Writer) {
 	out.Bulk(c.ID())
 	out.Int(int64(c.arity()))
 	writeStatuses(out, c.flagWords())
-	first, last, step := 0, 0, 0
-	if s := c.shape; s.space == KeySpace {
-		first, last, step = s.first+c.nameWords(), s.last, s.step
-		if last >= 0 {
-			last += c.nameWords()
-		}
-	}
+	first, last, step := c.KeyPositions()
 	out.Int(int64(first))
 	out.Int(int64(last))
 	out.Int(int64(step))
@@ -79,6 +73,18 @@ func (c *Command) describe(out *resp.Writer) {
 	out.Set(0)   // tips
 	out.Array(0) // key specifications
 	describeAll(out, c.Subcommands)
+}
+
+// KeyPositions says which words are keys, as Redis does. A negative last counts from the end.
+func (c *Command) KeyPositions() (first, last, step int) {
+	s := &c.shape
+	if s.space != KeySpace {
+		return 0, 0, 0
+	}
+	if last = s.last; last >= 0 {
+		last += c.nameWords()
+	}
+	return s.first + c.nameWords(), last, s.step
 }
 
 func writeStatuses(out *resp.Writer, words []string) {

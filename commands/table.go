@@ -34,6 +34,7 @@ func NewTable() *Table {
 	t.add(GroupUsers, userCommands())
 	t.add(GroupServer, serverCommands())
 	t.add(GroupServer, memberCommands())
+	t.add(GroupServer, cutoverCommands())
 	t.add(GroupServer, sentinelCommands())
 	t.add(GroupServer, probeCommands())
 	return t

@@ -12,6 +12,7 @@ import (
 	"github.com/park/park/internal/cluster"
 	"github.com/park/park/internal/cluster/peer"
 	"github.com/park/park/internal/server"
+	"github.com/park/park/internal/upstream"
 )
 
 type serveOptions struct {
@@ -19,6 +20,7 @@ type serveOptions struct {
 	http                     httpOptions
 	founders, join           string
 	passwordFile, secretFile string
+	upstream, upstreamFile   string
 	logLevel, logFormat      string
 }
 
@@ -39,6 +41,9 @@ func (o *serveOptions) declare(flags *pflag.FlagSet) {
 	flags.StringVar(&c.TLS.Certificate, "tls-cert", "", "PEM `file` of this member's certificate; turns on TLS on every port")
 	flags.StringVar(&c.TLS.Key, "tls-key", "", "PEM `file` of its key")
 	flags.StringVar(&c.TLS.CA, "tls-ca", "", "PEM `file` of the authority that signs the members' certificates")
+
+	flags.StringVar(&o.upstream, "upstream", "", "redis:// or rediss:// `URL` of the Redis that answers plain commands until park cutover")
+	flags.StringVar(&o.upstreamFile, "upstream-password-file", "", "`file` that holds its password, in place of PARK_UPSTREAM_PASSWORD")
 
 	flags.Var((*byteSize)(&c.Limits.NameBytes), "max-name", "longest name")
 	flags.Var((*byteSize)(&c.Limits.ValueBytes), "max-value", "largest value")
@@ -73,7 +78,14 @@ func (o *serveOptions) complete() (err error) {
 	if c.Join, err = parseContacts(o.join, false); err != nil {
 		return fmt.Errorf("--join: %w", err)
 	}
-	return nil
+	if o.upstream == "" {
+		return nil
+	}
+	password, err := readSecret("PARK_UPSTREAM_PASSWORD", o.upstreamFile)
+	if err == nil {
+		c.Upstream, err = upstream.ParseURL(o.upstream, password)
+	}
+	return err
 }
 
 func (o *serveOptions) logger() (*slog.Logger, error) {

@@ -14,13 +14,16 @@ import (
 type caching struct {
 	tracker       *pubsub.Tracker // nil while it is off
 	optIn, optOut bool
-	chosen        bool // the command in hand is CLIENT CACHING
+	options       []string // as they came, but for REDIRECT
+	choice        string   // the word of the CLIENT CACHING that is in effect
+	chosen        bool     // the command in hand is CLIENT CACHING
 }
 
 // next ends the effect of CLIENT CACHING, which lasts for one command or transaction.
 func (k *caching) next(inTransaction bool) {
 	if k.tracker != nil && !k.chosen && !inTransaction {
 		k.tracker.Reading.Store(!k.optIn && k.tracker.Prefixes == nil)
+		k.choice = ""
 	}
 	k.chosen = false
 }
@@ -44,6 +47,7 @@ func (c *connection) stopTracking() {
 		c.server.hub.Untrack(t)
 	}
 	c.caching = caching{}
+	c.tracker.Store(nil)
 }
 
 func (c *connection) track(inv *commands.Invocation) error {
@@ -55,6 +59,7 @@ func (c *connection) track(inv *commands.Invocation) error {
 		c.stopTracking()
 	case strings.EqualFold(inv.Args[0], "ON"):
 		c.caching = k
+		c.tracker.Store(k.tracker)
 		c.holdInvalidations()
 		c.server.hub.Track(k.tracker)
 	default:
@@ -65,10 +70,14 @@ func (c *connection) track(inv *commands.Invocation) error {
 
 func (c *connection) parseTracking(words []string) (k caching, err error) {
 	t := &pubsub.Tracker{ID: c.id, Owner: c.subscriber, Receiver: c.subscriber}
-	k.tracker = t
+	k.tracker, k.options = t, []string{"ON"}
 	broadcast := false
 	for ; len(words) > 0 && err == nil; words = words[1:] {
-		switch word := strings.ToUpper(words[0]); {
+		word := strings.ToUpper(words[0])
+		if word != "REDIRECT" {
+			k.options = append(k.options, word)
+		}
+		switch {
 		case word == "BCAST":
 			broadcast = true
 		case word == "OPTIN":
@@ -79,7 +88,8 @@ func (c *connection) parseTracking(words []string) (k caching, err error) {
 			t.NoLoop = true
 		case word == "PREFIX" && len(words) > 1:
 			words = words[1:]
-			t.Prefixes, err = append(t.Prefixes, strings.Clone(words[0])), c.server.config.Limits.CheckNameSize(words[0])
+			t.Prefixes, k.options = append(t.Prefixes, words[0]), append(k.options, words[0])
+			err = c.server.config.Limits.CheckNameSize(words[0])
 		case word == "REDIRECT" && len(words) > 1:
 			words = words[1:]
 			t.Receiver, err = c.redirectTarget(words[0])
@@ -120,7 +130,7 @@ func (c *connection) chooseCaching(inv *commands.Invocation) error {
 	case !yes && !k.optOut:
 		return errors.New("CLIENT CACHING NO is only valid when tracking is enabled in OPTOUT mode")
 	}
-	k.chosen = true
+	k.chosen, k.choice = true, inv.Args[0]
 	k.tracker.Reading.Store(yes)
 	return c.ok()
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/park/park/commands"
 	"github.com/park/park/internal/cluster"
 	"github.com/park/park/internal/cluster/peer"
@@ -29,6 +31,8 @@ type Config struct {
 	Password      string // the default user's
 	ClusterSecret string
 	TLS           TLSFiles
+	// Upstream is the Redis that answers plain commands until the cutover, or nil.
+	Upstream *redis.Options
 
 	Limits          commands.Limits
 	CommandBytes    int64

@@ -7,6 +7,7 @@ import (
 
 	"github.com/park/park/commands"
 	"github.com/park/park/internal/cluster"
+	"github.com/park/park/internal/upstream"
 	"github.com/park/park/internal/waits"
 	"github.com/park/park/pubsub"
 	"github.com/park/park/resp"
@@ -38,11 +39,13 @@ type connection struct {
 	transaction transaction
 	subscriber  *pubsub.Subscriber
 	caching     caching
+	upstream    *upstream.Client // nil until used
 
 	// For any goroutine.
 	busy     atomic.Bool
 	evicted  atomic.Bool // its user has been removed or turned off
 	access   atomic.Pointer[commands.Access]
+	tracker  atomic.Pointer[pubsub.Tracker] // caching's
 	labelsMu sync.Mutex
 	labels   labels
 }
@@ -69,18 +72,12 @@ func (c *connection) Serve(pipeline [][]string) bool {
 	c.caughtUp = false
 	c.backlog.begin(began, len(pipeline))
 	c.holdInvalidations()
-	for _, words := range pipeline {
-		if err := c.handle(words); err != nil {
-			c.commit()
-			c.fail(err)
-		}
+	for rest := pipeline; len(rest) > 0 && !c.closing; {
+		rest = rest[c.answer(rest):]
 		c.caching.next(c.transaction.open)
 		if c.out.Len() >= flushBytes {
 			c.flush()
 			c.holdInvalidations()
-		}
-		if c.closing {
-			break
 		}
 	}
 	c.commit()
@@ -95,8 +92,25 @@ func (c *connection) Serve(pipeline [][]string) bool {
 func (c *connection) Closed() {
 	c.stopTracking()
 	c.subscriber.Clear()
+	if c.upstream != nil {
+		c.upstream.Close()
+	}
 	c.outbox.Close()
 	c.server.clients.remove(c)
+}
+
+// answer deals with the first commands of a pipeline, and returns how many.
+func (c *connection) answer(pipeline [][]string) int {
+	if c.server.gate.Active() {
+		if passed := c.passPlain(pipeline); passed > 0 {
+			return passed
+		}
+	}
+	if err := c.handle(pipeline[0]); err != nil {
+		c.commit()
+		c.fail(err)
+	}
+	return 1
 }
 
 // handle answers one command, or adds it to the run of writes. Its error is the reply.
@@ -111,6 +125,9 @@ func (c *connection) handle(words []string) (err error) {
 	}
 	if err == nil {
 		err = c.checkListening(inv)
+	}
+	if err == nil && c.server.gate.Active() {
+		err = c.checkBeforeCutover(inv)
 	}
 	if err != nil {
 		c.transaction.spoil()

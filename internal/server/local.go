@@ -38,6 +38,9 @@ func bindLocalHandlers(table *commands.Table) []localHandler {
 		"PARK.MEMBER REMOVE": (*connection).removeMember, "PARK.MEMBER PROMOTE": (*connection).promoteMember,
 		"PARK.MEMBER TRANSFER": (*connection).transferLeadership, "PARK.BACKUP": (*connection).backUp,
 
+		"PARK.CUTOVER STATUS": (*connection).cutoverStatus, "PARK.CUTOVER SURVEY": (*connection).surveyCutover,
+		"PARK.CUTOVER RUN": (*connection).runCutover, "PARK.CUTOVER ABANDON": (*connection).abandonCutover,
+
 		"ROLE": (*connection).role, "SENTINEL GET-MASTER-ADDR-BY-NAME": (*connection).masterAddress,
 		"SENTINEL MASTER": (*connection).master, "SENTINEL MASTERS": (*connection).masters,
 		"SENTINEL SENTINELS": (*connection).sentinels,
@@ -71,7 +74,7 @@ func (c *connection) quit(*commands.Invocation) error {
 
 func (c *connection) reset(*commands.Invocation) error {
 	c.transaction = transaction{}
-	c.subscriber.Clear()
+	c.stopListening()
 	c.stopTracking()
 	c.useDatabase(0)
 	c.useProtocol(resp.RESP2)

@@ -35,8 +35,13 @@ func (c *connection) liftLimits() {
 	_ = c.conn.SetDeadline(time.Time{})
 }
 
+// loginIfFree reports whether the connection is logged in, which with no password takes nothing.
+func (c *connection) loginIfFree() bool {
+	return c.loggedIn || (c.server.config.Password == "" && c.tryLogin(acl.DefaultUser, ""))
+}
+
 func (c *connection) checkLogin(inv *commands.Invocation) error {
-	if c.loggedIn || (c.server.config.Password == "" && c.tryLogin(acl.DefaultUser, "")) || inv.Command.Has(commands.BeforeLogin) {
+	if c.loginIfFree() || inv.Command.Has(commands.BeforeLogin) {
 		return nil
 	}
 	return resp.NoAuth.Errorf("Authentication required.")
@@ -75,7 +80,7 @@ func (c *connection) login(name, password string) error {
 		return resp.WrongPass.Errorf("invalid username-password pair or user is disabled.")
 	}
 	if c.caller.User != before { // what the old user listened to is not the new one's
-		c.subscriber.Clear()
+		c.stopListening()
 		c.stopTracking()
 	}
 	return nil

@@ -14,6 +14,7 @@ import (
 	"github.com/park/park/commands"
 	"github.com/park/park/internal/cluster"
 	"github.com/park/park/internal/cluster/peer"
+	"github.com/park/park/internal/upstream"
 	"github.com/park/park/pubsub"
 	"github.com/park/park/resp"
 )
@@ -29,6 +30,7 @@ type Server struct {
 	local   []localHandler // by Command.Index
 	node    *cluster.Node
 	hub     *pubsub.Hub
+	gate    *upstream.Gate // nil without an upstream
 	ports   ports
 	keyring *keyring
 	started time.Time
@@ -78,6 +80,9 @@ func Start(config Config) (_ *Server, err error) {
 		s.ports.close()
 		return nil, err
 	}
+	if config.Upstream != nil {
+		s.gate = upstream.Open(config.Upstream, s.node, config.Limits, s.log)
+	}
 	s.Serve(s.Secure(s.ports.client))
 	return s, nil
 }
@@ -108,6 +113,7 @@ func (s *Server) Close() error {
 		s.parking.interruptAll()
 		s.awaitIdle()
 		s.node.Stop()
+		s.gate.Close()
 		s.awaitIdle() // those that were still waiting now have errors to send
 		for _, listener := range s.listeners {
 			_ = listener.Close()

@@ -46,6 +46,9 @@ func subscribe(kind pubsub.Kind) localHandler {
 				return c.access.Load().ChannelRefusal(name)
 			}
 		}
+		if err := c.listenInRedis(inv); err != nil {
+			return err
+		}
 		c.sendAhead(func() { c.subscriber.Subscribe(kind, inv.Args) })
 		return nil
 	}
@@ -53,6 +56,7 @@ func subscribe(kind pubsub.Kind) localHandler {
 
 func unsubscribe(kind pubsub.Kind) localHandler {
 	return func(c *connection, inv *commands.Invocation) error {
+		_ = c.listenInRedis(inv) // whatever Redis goes on sending is dropped here
 		c.sendAhead(func() { c.subscriber.Unsubscribe(kind, inv.Args) })
 		return nil
 	}

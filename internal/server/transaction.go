@@ -17,6 +17,8 @@ type transaction struct {
 	bytes   int64
 	db      uint8 // after its SELECTs
 	watched [][]string
+
+	hasPlain, watchedInRedis bool // these matter only with an upstream
 }
 
 // spoil makes EXEC refuse, because a command could not be queued.
@@ -59,6 +61,7 @@ func (c *connection) queue(inv *commands.Invocation) error {
 		t.spoil()
 		return err
 	}
+	t.hasPlain = t.hasPlain || inv.Command.IsPlain()
 	if inv.Command.Name == "SELECT" {
 		if db, err := commands.ParseDatabase(inv.Args[0]); err == nil {
 			t.db = db
@@ -89,9 +92,13 @@ func (c *connection) exec(*commands.Invocation) error {
 	if t.spoiled {
 		return resp.ExecAbort.Errorf("Transaction discarded because of previous errors.")
 	}
-	t.commands = append(t.watched, t.commands...)
 	start := c.out.Len()
-	if _, err := c.propose(&t.run, commands.Request{Transaction: true}, 0); err != nil {
+	answered, err := c.execInRedis(&t)
+	if !answered {
+		t.commands = append(t.watched, t.commands...)
+		_, err = c.propose(&t.run, commands.Request{Transaction: true}, 0)
+	}
+	if err != nil {
 		return err
 	}
 	if reply := c.out.Buf[start:]; t.db != c.caller.DB && resp.Kind(reply[0]) == resp.KindArray && reply[1] != '-' {
