@@ -27,6 +27,7 @@ type Reply struct {
 type Result struct {
 	Position     keyspace.Position
 	NextDeadline int64
+	Requests     int // of every member
 	Replies      []Reply
 	Completions  []commands.Completion
 	Notices      []commands.Notice
@@ -54,6 +55,7 @@ func (m *Machine) Apply(index, term uint64, e *Entry) *Result {
 	x, r := m.executor, &m.result
 	x.Completions, x.Notices, r.Replies = x.Completions[:0], x.Notices[:0], r.Replies[:0]
 	m.out.Reset()
+	r.Requests = 0
 	r.Events = m.store.Update(func(tx *keyspace.Tx) {
 		tx.Index = index
 		if e != nil && e.Term == term {
@@ -96,6 +98,7 @@ func (m *Machine) run(tx *keyspace.Tx, e *Entry, batches []Batch, replyTo waits.
 		m.out.Discard = batch.Origin != replyTo
 		for r := wire.Read(batch.Requests); r.More(); {
 			req := m.decoder.next(&r, batch.Origin)
+			m.result.Requests++
 			start := m.out.Len()
 			m.out.Protocol = req.Protocol
 			waiting := m.executor.Run(tx, req, &m.out)

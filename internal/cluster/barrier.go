@@ -80,12 +80,15 @@ func (n *Node) catchUp(began time.Time) error {
 		}
 		n.sleep(retryDelay)
 	}
+	if n.dir.Room.Waiting() {
+		return errDiskLags
+	}
 	return errNoReadLeader
 }
 
 func (n *Node) heldTooLong(began time.Time) bool {
 	held := time.Since(began)
-	return held > maxHoldTime || (held > holdTime && !n.hasLiveLeader()) || n.ctx.Err() != nil
+	return held > maxHoldTime || (held > holdTime && !n.hasLiveLeader()) || n.ctx.Err() != nil || n.dir.Room.Waiting()
 }
 
 // readIndex returns an index that no acknowledged write is beyond.

@@ -54,6 +54,8 @@ type Config struct {
 type Hooks interface {
 	// Applied is told of each entry in order, before its replies go out.
 	Applied(*fsm.Result)
+	// Synced is told how long each write to the log took.
+	Synced(time.Duration)
 	// Restored is told when a snapshot has replaced the state.
 	Restored(keyspace.Position)
 	// Elected is told of each new leader.

@@ -75,7 +75,21 @@ func (c *Config) contacts() []Contact {
 	return slices.DeleteFunc(slices.Concat(c.Founders, c.Join), func(other Contact) bool { return other.Name != "" && other.Name == c.Name })
 }
 
-func (n *Node) contacts() []Contact { return n.config.contacts() }
+func (n *Node) contacts() []Contact {
+	contacts := n.config.contacts()
+	if caller := n.caller.Load(); caller != nil && caller.Cluster == n.identity().Cluster {
+		contacts = append(contacts, Contact{Address: peer.Address{Client: caller.From.Client, Peer: caller.From.Peer}})
+	}
+	return contacts
+}
+
+// noteCaller remembers a member that is looking for this one as it was before it lost its
+// disk. A server that began alone has no flag that would lead it back to its cluster.
+func (n *Node) noteCaller(hello peer.Hello) {
+	if hello.To != n.self.ID && hello.To.Name() == n.self.ID.Name() {
+		n.caller.Store(&hello)
+	}
+}
 
 // findCluster adopts the cluster of any contact that has one. A new one starts only when
 // every founder is there and empty, so members that lost their disks cannot start a second.
@@ -110,6 +124,12 @@ func (n *Node) findCluster() error {
 	}
 	if first := slices.MinFunc(founders, func(a, b peer.Member) int { return strings.Compare(a.ID.Name(), b.ID.Name()) }); first != n.self {
 		return fmt.Errorf("waiting for %s to found it", first.ID.Name())
+	}
+	if len(founders) == 1 && n.config.Name != "" && n.config.Listener != nil && !n.sleep(2*maxRedialDelay) {
+		return n.ctx.Err()
+	}
+	if caller := n.caller.Load(); caller != nil {
+		return n.adopt(caller.Cluster)
 	}
 	return n.found(founders)
 }

@@ -19,6 +19,7 @@ func (n *Node) dial(ctx context.Context, address string, purpose peer.Purpose, t
 }
 
 func (n *Node) welcome(hello peer.Hello) peer.Welcome {
+	n.noteCaller(hello)
 	w := peer.Welcome{Cluster: n.identity().Cluster, Self: n.self, Boot: n.origin.Boot, Listed: listing(n.config.Founders)}
 	switch {
 	case hello.Purpose == peer.Probe:

@@ -51,6 +51,7 @@ type Node struct {
 	applier     *applier
 	rosterCache atomic.Pointer[roster]
 	remotes     remotes
+	caller      atomic.Pointer[peer.Hello] // see noteCaller
 
 	outbox     outbox
 	inbox      inbox
@@ -93,7 +94,7 @@ func Start(config Config) (*Node, error) {
 		}
 		return nil, err
 	}
-	for _, work := range []func(){n.acceptPeers, n.pump, n.runBarriers, n.watch, n.compact, n.takePlace} {
+	for _, work := range []func(){n.acceptPeers, n.pump, n.runBarriers, n.watch, n.compact, n.watchRoom, n.takePlace} {
 		n.workers.Go(work)
 	}
 	return n, nil
@@ -101,6 +102,9 @@ func Start(config Config) (*Node, error) {
 
 // open loads the stored state, and changes nothing unless all of it is sound.
 func open(config Config) (*Node, error) {
+	if err := plantSeed(&config); err != nil {
+		return nil, err
+	}
 	dir, err := disk.Open(config.DataDir, config.Name, DefaultName)
 	if err != nil {
 		return nil, err
@@ -123,6 +127,8 @@ func open(config Config) (*Node, error) {
 		return nil, err
 	}
 	dir.Log.OnFailure = n.end
+	dir.Log.OnWrite = func(_ int, took time.Duration) { config.Hooks.Synced(took) }
+	dir.Room.WaitUntil(n.ctx.Done())
 	return n, nil
 }
 

@@ -15,7 +15,7 @@ import (
 
 const (
 	pingInterval   = 200 * time.Millisecond
-	maxRedialDelay = 200 * time.Millisecond
+	maxRedialDelay = 100 * time.Millisecond
 	// goneTime is how long a silent member keeps its waiters' places.
 	goneTime = 3 * time.Second
 	// forgetTime lets a removed member hear of its removal before its connections close.

@@ -35,6 +35,7 @@ type connection struct {
 	run      run
 	// caughtUp says that this member has applied all that was acknowledged before the pipeline arrived.
 	caughtUp    bool
+	waited      bool // the pipeline has parked, so its time is no measure of latency
 	backlog     backlog
 	transaction transaction
 	subscriber  *pubsub.Subscriber
@@ -69,7 +70,7 @@ func (c *connection) Serve(pipeline [][]string) bool {
 	began := time.Now()
 	c.busy.Store(true)
 	defer c.busy.Store(false)
-	c.caughtUp = false
+	c.caughtUp, c.waited = false, false
 	c.backlog.begin(began, len(pipeline))
 	c.holdInvalidations()
 	for rest := pipeline; len(rest) > 0 && !c.closing; {
@@ -84,7 +85,9 @@ func (c *connection) Serve(pipeline [][]string) bool {
 	c.checkBacklog()
 	c.flush()
 	c.inv = commands.Invocation{}
-	c.server.stats.served(len(pipeline), began)
+	if !c.waited {
+		c.server.stats.served(began)
+	}
 	return !c.closing && !c.evicted.Load()
 }
 

@@ -27,6 +27,8 @@ func (h hooks) Applied(r *fsm.Result) {
 	h.stats.applied(r)
 }
 
+func (h hooks) Synced(took time.Duration) { h.stats.synced(took) }
+
 func (h hooks) Restored(position keyspace.Position) {
 	h.hub.Restart(position.Revision)
 	h.refreshUsers(func(string) bool { return true })

@@ -59,7 +59,7 @@ func (s *Server) sections() []section {
 			numeric("used_memory", storedBytes), numeric("maxmemory", s.config.Limits.DataBytes), {"maxmemory_policy", "noeviction"},
 			numeric("history_bytes", hub.HistoryBytes),
 		}},
-		{"Persistence", []setting{{"loading", "0"}, numeric("snapshots", s.node.Stats.Snapshots.Load())}},
+		{"Persistence", []setting{{"loading", "0"}, {"disk_full", strconv.FormatBool(status.DiskFull)}, numeric("snapshots", s.node.Stats.Snapshots.Load())}},
 		{"Stats", append(s.stats.settings(), numeric("pubsub_channels", hub.Channels), numeric("pubsub_patterns", hub.Patterns))},
 		// Every member takes writes, and clients refuse a server that says otherwise.
 		{"Replication", []setting{{"role", "master"}, {"connected_slaves", "0"}}},

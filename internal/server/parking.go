@@ -93,6 +93,7 @@ func (c *connection) readUntil(watch *pubsub.Watch, millis int64, read func() (s
 		timeout = time.After(time.Duration(millis) * time.Millisecond)
 	}
 	c.flush()
+	c.waited = true
 	closed, stop := c.conn.WatchForClose()
 	defer stop()
 	for last := false; ; c.out.Truncate(0) {
@@ -135,6 +136,7 @@ func (c *connection) commitAndWait(once string) {
 		return
 	}
 	c.flush()
+	c.waited = true
 	closed, stop := c.conn.WatchForClose()
 	defer stop()
 	select {

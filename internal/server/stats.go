@@ -35,7 +35,7 @@ func (s *stats) init(table *commands.Table) { s.commands = make([]atomic.Int64, 
 func (s *stats) count(command *commands.Command) { s.commands[command.Index].Add(1) }
 
 // served is told of each pipeline once its replies are sent.
-func (s *stats) served(_ int, began time.Time) {
+func (s *stats) served(began time.Time) {
 	if h := s.histograms.Load(); h != nil {
 		h.request.Observe(time.Since(began).Seconds())
 	}
@@ -43,8 +43,15 @@ func (s *stats) served(_ int, began time.Time) {
 
 // applied is told of each entry.
 func (s *stats) applied(r *fsm.Result) {
-	if h := s.histograms.Load(); h != nil && len(r.Replies) > 0 {
-		h.batch.Observe(float64(len(r.Replies)))
+	if h := s.histograms.Load(); h != nil && r.Requests > 0 {
+		h.batch.Observe(float64(r.Requests))
+	}
+}
+
+// synced is told of each write to the log.
+func (s *stats) synced(took time.Duration) {
+	if h := s.histograms.Load(); h != nil {
+		h.sync.Observe(took.Seconds())
 	}
 }
 

@@ -67,6 +67,9 @@ func (c *connection) propose(r *run, req commands.Request, ticket int64) (waitin
 	if err := c.mayUseLeader(); err != nil {
 		return false, err
 	}
+	if err := c.server.node.CheckRoom(r.commands); err != nil {
+		return false, err
+	}
 	req.Caller, req.Commands, req.Ticket.Number = c.caller, r.commands, ticket
 	if c.caching.tracker != nil {
 		req.Tracker = c.id
