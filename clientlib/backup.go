@@ -36,19 +36,15 @@ func (c *Client) Backup(ctx context.Context, w io.Writer) error {
 
 // backUpFrom has go-redis only log in: it cannot read many replies to one command.
 func (c *Client) backUpFrom(ctx context.Context, l *link, w io.Writer) (begun bool, err error) {
-	login, exit := l.enter(ctx, c.config.Silence)
-	defer exit()
-	cn, err := l.dial(login)
+	cn, err := l.dial(ctx, c.config.Silence)
 	if err != nil {
 		return false, err
 	}
 	defer cn.close()
-	stop := context.AfterFunc(login, cn.interrupt)
-	if err := fromRedis(cn.Ping(login).Err()); err != nil {
+	if _, _, _, err := cn.exchange(ctx, &request{words: []any{"PING"}}, c.config.Silence); err != nil {
 		return false, err
 	}
-	stop()
-	exit()
+	cn.detach() // a backup cannot be resumed, so it stays here even if other calls move on
 	defer context.AfterFunc(ctx, cn.interrupt)()
 	_ = cn.socket.SetDeadline(time.Time{}) // a failure shows in the write
 	if _, err := io.WriteString(cn.socket, "PARK.BACKUP\r\n"); err != nil {
