@@ -20,11 +20,13 @@ const httpPortOffset = 1000
 
 type httpOptions struct {
 	address   string
+	hosts     []string
 	profiling bool
 }
 
 func (o *httpOptions) declare(flags *pflag.FlagSet) {
 	flags.StringVar(&o.address, "http", "", "`address` of the console, metrics and health checks, or off (default: loopback, at the client port plus 1000)")
+	flags.StringSliceVar(&o.hosts, "http-host", nil, "`NAME,...` by which browsers and Prometheus reach the HTTP port, besides IP addresses, localhost and the host of --advertise")
 	flags.BoolVar(&o.profiling, "pprof", false, "serve Go's profiles to administrators at /debug/pprof/ on the HTTP port")
 }
 
@@ -72,12 +74,15 @@ func (o *httpOptions) listen(config *server.Config) (*webPort, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the HTTP port: %w", err)
 	}
-	return &webPort{listener: listener, config: console.Config{Profiling: o.profiling, Logger: config.Logger}}, nil
+	return &webPort{listener: listener, config: console.Config{
+		Hosts: append([]string{address}, o.hosts...), Profiling: o.profiling, ValueBytes: config.Limits.ValueBytes, Logger: config.Logger,
+	}}, nil
 }
 
 func (w *webPort) serve(s *server.Server) {
 	if w.listener != nil {
 		w.console = console.Start(s, w.listener, w.config)
+		w.config.Logger.Info("the console, metrics and health checks are on the HTTP port", "address", w.listener.Addr().String())
 	}
 }
 
