@@ -7,11 +7,11 @@ import (
 )
 
 const (
-	// quietTime without input shows that a client has stopped pipelining and read its errors.
+	// quietTime without input shows that a client has stopped pipelining, and waits for replies.
 	quietTime = 100 * time.Millisecond
 	// maxRefusalTime ends a connection that never pauses, which is then free to come back.
 	maxRefusalTime = time.Second
-	peekTime       = time.Millisecond
+	peekTime       = 10 * time.Millisecond
 )
 
 var (
@@ -22,43 +22,40 @@ var (
 // A backlog keeps the promise that nothing pipelined behind a TRYAGAIN is applied. Clients
 // send all of it again, and some of it may not have reached the member yet.
 type backlog struct {
-	commands int       // in the present pipeline
-	since    time.Time // zero unless refusing
-	answered time.Time
+	arrived time.Time // when the present pipeline did
+	since   time.Time // zero unless refusing
 }
 
 func (b *backlog) refusing() bool { return !b.since.IsZero() }
 
 func (b *backlog) refuse() {
 	if !b.refusing() {
-		b.since, b.answered = time.Now(), time.Time{}
+		b.since = time.Now()
 	}
 }
 
-func (b *backlog) begin(now time.Time, commands int) {
-	if b.commands = commands; b.refusing() && now.Sub(b.answered) >= quietTime {
-		b.since = time.Time{}
-	}
-}
-
-// checkBacklog runs before the replies go out, so whatever has arrived was sent without seeing them.
+// checkBacklog keeps the errors back until the client has gone quiet, so whatever
+// arrives meanwhile was sent without seeing them, and whatever follows them is served.
 func (c *connection) checkBacklog() {
 	b := &c.backlog
-	if !b.refusing() {
+	if !b.refusing() || c.server.draining.Load() {
 		return
 	}
-	if b.answered.IsZero() && b.commands == 1 && !c.hasMoreInput() {
-		b.since = time.Time{} // it sends one command at a time
-		return
+	for !c.hasMoreInput() {
+		if time.Since(b.arrived) >= quietTime {
+			b.since = time.Time{}
+			return
+		}
 	}
-	b.answered = time.Now()
-	c.closing = c.closing || (b.answered.Sub(b.since) > maxRefusalTime && c.hasMoreInput())
+	c.closing = c.closing || time.Since(b.since) > maxRefusalTime
 }
 
 func (c *connection) hasMoreInput() bool {
-	_, stop := c.conn.WatchForClose()
-	time.Sleep(peekTime)
-	stop()
+	if !c.conn.HasInput() {
+		_, stop := c.conn.WatchForClose()
+		time.Sleep(peekTime)
+		stop()
+	}
 	return c.conn.HasInput()
 }
 

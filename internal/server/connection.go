@@ -71,7 +71,7 @@ func (c *connection) Serve(pipeline [][]string) bool {
 	c.busy.Store(true)
 	defer c.busy.Store(false)
 	c.caughtUp, c.waited = false, false
-	c.backlog.begin(began, len(pipeline))
+	c.backlog.arrived = began
 	c.holdInvalidations()
 	for rest := pipeline; len(rest) > 0 && !c.closing; {
 		rest = rest[c.answer(rest):]
