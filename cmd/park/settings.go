@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
@@ -43,7 +44,7 @@ func readSecret(variable, path string) (string, error) {
 	switch secret = strings.TrimSpace(strings.TrimPrefix(string(data), "\uFEFF")); {
 	case secret == "":
 		return "", fmt.Errorf("the file %s is empty", path)
-	case strings.ContainsFunc(secret, unicode.IsControl):
+	case !utf8.ValidString(secret) || strings.ContainsFunc(secret, unicode.IsControl):
 		return "", fmt.Errorf("the file %s must hold one line of UTF-8 text", path)
 	}
 	return secret, nil
@@ -54,8 +55,9 @@ type byteSize int64
 
 func (b *byteSize) Set(text string) error {
 	n, err := humanize.ParseBytes(strings.TrimSpace(text))
-	if err != nil || n == 0 || n > math.MaxInt64/4 {
-		return errors.New("it must be a size above 0, such as 4096, 64KiB or 2GiB")
+	// The library drops commas, and would take 1,5GiB for 15.
+	if err != nil || n == 0 || n > math.MaxInt64/4 || strings.Contains(text, ",") {
+		return errors.New("it must be a size above 0 with no comma, such as 4096, 64KiB or 1.5GiB")
 	}
 	*b = byteSize(n)
 	return nil
