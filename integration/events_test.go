@@ -132,12 +132,14 @@ func TestASnapshotInstallClosesSubscribers(t *testing.T) {
 	subscriber := laggard.Dial()
 	revision := listenTo(t, subscriber, "park:domain:filler")
 	laggard.Freeze()
-	fillLog(t, cluster.Leader(), cluster.Follower())
+	dropLog(t, cluster)
 	laggard.Thaw()
 	for _, message := range subscriber.AwaitClose() {
 		revision++
 		require.Equal(t, revision, decodeEvent(t, message).Revision)
 	}
+	laggard.AwaitReady()
+	require.Contains(t, laggard.Log(), snapshotInstalled)
 }
 
 func TestResumingAtTheEdgeOfHistoryLeavesNoGap(t *testing.T) {

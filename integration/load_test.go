@@ -122,7 +122,7 @@ func startAlone(t *testing.T, flags ...string) *harness.Member {
 	return harness.Start(t, harness.Options{Flags: flags}).Members[0]
 }
 
-// fillLog writes until these members, started with --snapshot-after, have dropped the log that they had.
+// fillLog writes until these members, started with --snapshot-after, have taken several snapshots.
 func fillLog(t *testing.T, members ...*harness.Member) {
 	t.Helper()
 	conn, writes := members[0].Dial(), 0
@@ -141,6 +141,21 @@ func fillLog(t *testing.T, members ...*harness.Member) {
 	}
 }
 
+// dropLog leaves the members that answer with nothing but a snapshot for one that does not.
+func dropLog(t *testing.T, cluster *harness.Cluster) {
+	t.Helper()
+	members := append(cluster.Followers(), cluster.Leader())
+	fillLog(t, members...)
+	// Until it restarts, a member can still read the dropped entries of its open log file.
+	for _, m := range members {
+		m.Kill()
+		m.Launch()
+	}
+	cluster.Leader()
+}
+
+const snapshotInstalled = "catching up from the leader's snapshot"
+
 // catchUpBySnapshot keeps a follower down for so long that only a snapshot brings it back.
 func catchUpBySnapshot(t *testing.T, cluster *harness.Cluster, meanwhile func()) *harness.Member {
 	t.Helper()
@@ -148,8 +163,8 @@ func catchUpBySnapshot(t *testing.T, cluster *harness.Cluster, meanwhile func())
 	laggard.Kill()
 	logged := len(laggard.Log())
 	meanwhile()
-	fillLog(t, append(cluster.Followers(), cluster.Leader())...)
+	dropLog(t, cluster)
 	cluster.StartAll()
-	require.Contains(t, laggard.Log()[logged:], "snapshot")
+	require.Contains(t, laggard.Log()[logged:], snapshotInstalled)
 	return laggard
 }

@@ -36,8 +36,7 @@ func TestAMemberWithNoLeader(t *testing.T) {
 	require.Equal(t, "3", conn.Must("HELLO", 3).Field("proto").String())
 	require.Equal(t, "seen", conn.Must("PARK.GET", "d", "n", "STALE").Field("value").Text)
 	require.Len(t, conn.Must("PARK.LIST", "d", "STALE").Field("nodes").Items, 1)
-	conn.Send("PARK.GET", "d", "n")
-	require.Equal(t, "TRYAGAIN", conn.Reply().Code())
+	require.Equal(t, "TRYAGAIN", conn.Do("PARK.GET", "d", "n").Code())
 	require.Empty(t, subscriber.AwaitClose())
 	require.Equal(t, "UNCERTAIN", waiter.Reply().Code())
 	require.Greater(t, time.Since(began), 4*time.Second)
@@ -60,6 +59,8 @@ func TestNothingPipelinedBehindTRYAGAINIsApplied(t *testing.T) {
 	for range 3 {
 		require.Equal(t, "TRYAGAIN", short.Reply().Code())
 	}
+	// A client that has read its errors is served again, though it does not pause.
+	short.Send("PARK.NEXTID")
 	for _, m := range cluster.Members {
 		if !m.Running() {
 			m.Launch()
@@ -72,8 +73,8 @@ func TestNothingPipelinedBehindTRYAGAINIsApplied(t *testing.T) {
 		}
 		require.Equal(t, "TRYAGAIN", reply.Code())
 	}
-	// A client that has read its errors is served again, though it never pauses.
-	harness.Eventually(t, "the connection to be served", func() bool { return short.Do("PARK.NEXTID").Code() == "" })
+	require.NotContains(t, short.Reply().Text, "pipeline")
+	alone.AwaitReady()
 	require.Empty(t, short.Must("PARK.DOMAINS").Items)
 }
 
