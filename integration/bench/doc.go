@@ -1,0 +1,2 @@
+// Package bench measures real park processes. It reports figures, and asserts none of them.
+package bench
