@@ -84,7 +84,8 @@ func acceptEarlyFlags(parent *cobra.Command) {
 
 // warn prints an error on stderr. Those of clientlib bring the program's name with them.
 func warn(err error) {
-	fmt.Fprintln(os.Stderr, "park:", printable(strings.TrimSpace(strings.ReplaceAll(err.Error(), "park: ", ""))))
+	text := strings.NewReplacer(": park: ", ": ", "\npark: ", "\n").Replace(strings.TrimPrefix(err.Error(), "park: "))
+	fmt.Fprintln(os.Stderr, "park:", printable(strings.TrimSpace(text)))
 }
 
 // version is the tag or commit that Go stamps on the binary.

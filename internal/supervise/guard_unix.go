@@ -73,7 +73,7 @@ func startGuard(j Job) (*guard, error) {
 	process.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // out of reach of signals for our group or terminal
 
 	g := &guard{job: j, process: process, pipe: ends[1]}
-	if err := errors.Join(unix.SetNonblock(g.pipe, true), tell(g.pipe, "grace", int64(j.Grace)), g.renew()); err != nil {
+	if err := errors.Join(unix.SetNonblock(g.pipe, true), g.renew()); err != nil {
 		return nil, errors.Join(err, unix.Close(g.pipe))
 	}
 	if err := process.Start(); err != nil {
@@ -124,6 +124,8 @@ func launch(descriptor string, args []string) error {
 	return fmt.Errorf("cannot run %s: %w", args[0], syscall.Exec(path, args, os.Environ())) //nolint:gosec // the user named it
 }
 
+// standGuard gives no grace when the pipe closes: the program may have been killed
+// as the command of another Job, whose lease is about to end.
 func standGuard() {
 	signal.Ignore(forwardedSignals()...) // a service manager signals every process of a service
 	lines := make(chan string)
@@ -133,28 +135,28 @@ func standGuard() {
 			lines <- input.Text()
 		}
 	}()
-	told := map[string]int64{}
-	left := func() time.Duration { return time.Duration(told["deadline"]) - uptime() }
-	for {
-		group := processGroup(told["group"])
+	var group processGroup
+	var deadline time.Duration
+	for standing := true; standing; {
 		var expired <-chan time.Time
 		if group > 1 {
-			expired = time.After(left())
+			expired = time.After(deadline - uptime())
 		}
+		var line string
 		select {
-		case line, open := <-lines:
-			if open {
-				word, number, _ := strings.Cut(line, " ")
-				told[word], _ = strconv.ParseInt(number, 10, 64)
-				continue
-			}
-			if group <= 1 || !group.terminate() {
-				return
-			}
-			await(min(left(), time.Duration(told["grace"])), group.gone)
+		case line, standing = <-lines:
 		case <-expired:
+			standing = false
 		}
+		word, text, _ := strings.Cut(line, " ")
+		switch number, _ := strconv.ParseInt(text, 10, 64); word {
+		case "group":
+			group = processGroup(number)
+		case "deadline":
+			deadline = time.Duration(number)
+		}
+	}
+	if group > 1 { // to kill, 0 means the caller's group and 1 every process
 		group.kill()
-		return
 	}
 }
