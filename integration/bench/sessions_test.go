@@ -34,8 +34,10 @@ func forEachSession(b *testing.B, conns []*harness.Conn, sessions int, command f
 		conn := conns[start/depth%len(conns)]
 		conn.SendRaw(pipeline.String())
 		for range min(depth, sessions-start) {
-			replies = append(replies, conn.Reply())
-			require.Empty(b, replies[len(replies)-1].Code())
+			reply, err := conn.Next()
+			if replies = append(replies, reply); err != nil || reply.Code() != "" {
+				b.Fatal(err, reply)
+			}
 		}
 	}
 	return replies
@@ -53,8 +55,6 @@ func probe(b *testing.B, client *redis.Client, during func()) (latencies []time.
 			select {
 			case <-ended:
 				return
-			case <-b.Context().Done():
-				return
 			case due := <-pace:
 				requests.Go(func() {
 					assert.NoError(b, client.Do(b.Context(), "PARK.NEXTID").Err())
@@ -65,9 +65,9 @@ func probe(b *testing.B, client *redis.Client, during func()) (latencies []time.
 			}
 		}
 	})
+	defer requests.Wait()
+	defer close(ended)
 	during()
-	close(ended)
-	requests.Wait()
 	return latencies
 }
 
