@@ -20,7 +20,7 @@ const standardStream = "-"
 
 func backupCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "backup FILE", Short: "Save a consistent copy of a running cluster's data", Args: cobra.ExactArgs(1),
+		Use: "backup [flags] FILE", Short: "Save a consistent copy of a running cluster's data", Args: takes(1, 1),
 		Long: "Save a consistent copy of a running cluster's data. It needs an administrator.\n\n" +
 			"FILE is replaced only by a complete backup, and only its owner can read it.\nWith - as FILE, the backup goes to stdout.",
 		Example: "  park backup --addr 127.0.0.1:7379 park.backup",

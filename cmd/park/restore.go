@@ -45,7 +45,7 @@ func describePosition(p keyspace.Position) string {
 
 func restoreCommand() *cobra.Command {
 	return directoryCommand(&cobra.Command{
-		Use: "restore FILE", Short: "Make a backup the start of a new cluster", Args: cobra.ExactArgs(1),
+		Use: "restore [flags] FILE", Short: "Make a backup the start of a new cluster", Args: takes(1, 1),
 		Long: "Make a backup the start of a new cluster. Restore it on one member only.\n\n" +
 			"Sessions, locks and waits end, and new tokens are above all earlier ones.\nWith - as FILE, the backup comes from stdin.",
 		Example: "  park restore --data park-data park.backup\n  park serve --data park-data",
@@ -89,7 +89,7 @@ If a majority of the voters can be brought back, do that instead.
 
 func recoverCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "recover", Short: "Bring back a cluster that has lost its majority for good", Args: cobra.NoArgs,
+		Use: "recover", Short: "Bring back a cluster that has lost its majority for good", Args: takes(0, 0),
 		Long: "Bring back a cluster that has lost its majority for good. Stop every member, and\n" +
 			"run this on the one whose data is the newest. It says what may be lost, and asks first.",
 		Example: "  park recover --data park-data\n  park serve --data park-data",

@@ -9,7 +9,7 @@ import (
 	"github.com/park/park/integration/harness"
 )
 
-// frequentSnapshots makes newcomers catch up from a snapshot as well as from the log.
+// frequentSnapshots has the log compacted again and again while members come and go.
 var frequentSnapshots = []string{"--snapshot-after", "16KiB"}
 
 func TestGrowingToFiveMembersAndBackLosesNothing(t *testing.T) {

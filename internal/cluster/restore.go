@@ -49,18 +49,7 @@ func Recover(path string, confirm func(Survivor) error) (err error) {
 	defer func() { err = errors.Join(err, dir.Close()) }()
 	store := keyspace.New()
 	defer store.Close()
-	machine := fsm.New(store, commands.NewTable(), commands.Member{})
-	err = dir.Replay(store.Restore, func(log *raft.Log) error {
-		if log.Type != raft.LogCommand {
-			return nil
-		}
-		entry, err := fsm.DecodeEntry(log.Data)
-		if err == nil {
-			machine.Apply(log.Index, log.Term, &entry)
-		}
-		return err
-	})
-	switch {
+	switch err := replayWhole(dir, store); {
 	case err != nil:
 		return err
 	case store.Position().Index == 0:
@@ -70,6 +59,20 @@ func Recover(path string, confirm func(Survivor) error) (err error) {
 		return err
 	}
 	return dir.Seed(state{store}.Encode)
+}
+
+func replayWhole(dir *disk.Dir, store *keyspace.Store) error {
+	machine := fsm.New(store, commands.NewTable(), commands.Member{})
+	return dir.Replay(store.Restore, func(log *raft.Log) error {
+		if log.Type != raft.LogCommand {
+			return nil
+		}
+		entry, err := fsm.DecodeEntry(log.Data)
+		if err == nil {
+			machine.Apply(log.Index, log.Term, &entry)
+		}
+		return err
+	})
 }
 
 type state struct{ store *keyspace.Store }
