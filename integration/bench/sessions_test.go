@@ -57,7 +57,7 @@ func probe(b *testing.B, client *redis.Client, during func()) (latencies []time.
 				return
 			case due := <-pace:
 				requests.Go(func() {
-					assert.NoError(b, client.Do(b.Context(), "PARK.NEXTID").Err())
+					assert.NoError(b, client.Do(b.Context(), "PARK.NEXTID").Err()) //nolint:testifylint // not the benchmark's goroutine
 					mu.Lock()
 					defer mu.Unlock()
 					latencies = append(latencies, time.Since(due))
@@ -72,14 +72,14 @@ func probe(b *testing.B, client *redis.Client, during func()) (latencies []time.
 }
 
 // BenchmarkManySessions keeps 50,000 sessions with a heartbeat node each alive on three members,
-// and then lets all lapse in the same millisecond. It reports another client's latency in both phases.
+// and then lets all lapse in the same millisecond. It reports the latency of a follower's client in both phases.
 func BenchmarkManySessions(b *testing.B) {
 	const sessions, ttl = 50_000, 10 * time.Second
 	cluster := harness.Start(b, harness.Options{Members: 3})
 	conns := []*harness.Conn{cluster.Members[0].Dial(), cluster.Members[1].Dial(), cluster.Members[2].Dial()}
 	m := cluster.Follower()
-	other := m.Client()
-	var alive, lapsing, late []time.Duration
+	other, onLeader := m.Client(), cluster.Leader().Client()
+	var alive, lapsing, lapsingOnLeader, late []time.Duration
 	for b.Loop() {
 		handles := forEachSession(b, conns, sessions, func(int) []any { return []any{"PARK.SESSION", "OPEN", "TTL", ttl.Milliseconds()} })
 		forEachSession(b, conns, sessions, func(i int) []any { return []any{"PARK.CREATE", "alive", i, "v", "HEARTBEAT", "SESSION", handles[i]} })
@@ -98,11 +98,14 @@ func BenchmarkManySessions(b *testing.B) {
 		deadline := time.Now().Add(ttl)
 		conns[0].Must("EXEC")
 		<-time.After(time.Until(deadline))
-		lapsing = append(lapsing, probe(b, other, func() { m.AwaitInfo("nodes", 0) })...)
+		lapsing = append(lapsing, probe(b, other, func() {
+			lapsingOnLeader = append(lapsingOnLeader, probe(b, onLeader, func() { m.AwaitInfo("nodes", 0) })...)
+		})...)
 		late = append(late, time.Since(deadline))
 	}
 	reportSpread(b, "alive", alive)
 	reportSpread(b, "lapsing", lapsing)
+	reportSpread(b, "lapsing-on-leader", lapsingOnLeader)
 	b.ReportMetric(slices.Max(late).Seconds()*1000, "all-gone-ms")
 }
 
