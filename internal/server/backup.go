@@ -7,8 +7,8 @@ import (
 )
 
 // backUp streams a snapshot that has every write acknowledged before the call.
-func (c *connection) backUp(*commands.Invocation) error {
-	if err := c.catchUp(); err != nil {
+func (c *connection) backUp(inv *commands.Invocation) error {
+	if err := c.catchUpAs(inv); err != nil {
 		return err
 	}
 	c.server.notices.warn("sending a backup", "user", c.caller.User, "address", c.caller.Address)

@@ -46,11 +46,16 @@ func (c *connection) transferLeadership(inv *commands.Invocation) error {
 	return c.changeMembers(inv, c.server.node.TransferLeadership)
 }
 
-func (c *connection) changeMembers(inv *commands.Invocation, change func(name string) error) error {
-	if err := c.catchUp(); err != nil { // the user may just have lost the right, too
+// catchUpAs is catchUp for a command whose user may just have lost the right to it.
+func (c *connection) catchUpAs(inv *commands.Invocation) error {
+	if err := c.catchUp(); err != nil {
 		return err
 	}
-	if err := c.access.Load().Check(inv); err != nil {
+	return c.access.Load().Check(inv)
+}
+
+func (c *connection) changeMembers(inv *commands.Invocation, change func(name string) error) error {
+	if err := c.catchUpAs(inv); err != nil {
 		return err
 	}
 	if err := change(strings.TrimSpace(strings.Join(inv.Args, ""))); err != nil {
