@@ -122,15 +122,17 @@ func lockChangesHands(_ *testing.T, s scene) {
 }
 
 func plainKeyIsALock(t *testing.T, s scene) {
-	s.send("SETNX", "old\xff\x00", "the secret")
+	s.send("SETNX", "old\x00", "the secret")
+	s.send("SETNX", "\xff", "x")
 	s.click("Locks")
-	s.click(`"old\xff\x00"`)
+	s.see("#locks td", `"\xff"`)
+	s.click(`"old\x00"`)
 	s.see("#lock h1", "plain key")
 	assert.NotContains(t, evaluate[string](s.tab, "document.body.textContent"), "the secret")
 	s.click("Break")
 	s.click("Break the lock")
 	s.see("#holders", "No one holds it")
-	assert.Equal(t, "0", s.send("EXISTS", "old\xff\x00"))
+	assert.Equal(t, "0", s.send("EXISTS", "old\x00"))
 }
 
 func readOnlyUser(t *testing.T, s scene) {

@@ -206,7 +206,7 @@ func TestListsAndLimits(t *testing.T) {
 	status, answer := c.call(http.MethodPut, node, "new")
 	require.Equal(t, http.StatusOK, status, answer)
 	harness.Eventually(t, "the edit is logged with the browser's address", func() bool {
-		return regexp.MustCompile(`PARK.UPDATE.*`).MatchString(member.Log()) && strings.Contains(member.Log(), "127.0.0.1")
+		return regexp.MustCompile(`PARK.UPDATE.*user=default address=127.0.0.1:`).MatchString(member.Log())
 	})
 }
 

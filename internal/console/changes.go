@@ -48,14 +48,13 @@ func eventIn(payload string) (event, error) {
 		Type, Domain, Node, Reason, Lock, Owner, Value string
 		Revision, Version, DB, Token                   int64
 
-		BinaryLock  []byte `json:"lock_base64"`
 		BinaryOwner []byte `json:"owner_base64"`
 		BinaryValue []byte `json:"value_base64"`
 	}
 	err := json.Unmarshal([]byte(payload), &m)
 	return event{
 		Type: label(m.Type), Revision: m.Revision, Domain: label(m.Domain), Node: label(m.Node), Version: m.Version, Reason: label(m.Reason),
-		Lock: label(m.Lock + string(m.BinaryLock)), DB: m.DB, Token: m.Token, Owner: label(m.Owner + string(m.BinaryOwner)),
+		Lock: label(m.Lock), DB: m.DB, Token: m.Token, Owner: label(m.Owner + string(m.BinaryOwner)),
 		Value: new(preview(m.Value + string(m.BinaryValue))),
 	}, err
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/park/park/commands"
 	"github.com/park/park/resp"
 )
 
@@ -50,14 +51,16 @@ func listLocks(v *visit) (page[lock], error) {
 	if err != nil {
 		return page[lock]{}, err
 	}
-	replies, err := each(v, names.Items, func(name string) []string { return []string{"PARK.LOCKINFO", name} })
-	if err != nil {
-		return page[lock]{}, err
-	}
+	replies := each(v, names.Items, func(name string) []string { return []string{"PARK.LOCKINFO", name} })
 	locks, holders := []lock{}, []*contender{}
 	for i, reply := range replies {
-		info, _ := reply.Slice()
-		if l := lockOf(names.Items[i], info); l.Holders.Total > 0 { // else it has just been released
+		info, err := reply.Slice()
+		switch l := lockOf(names.Items[i], info); {
+		case commands.CheckName("name", names.Items[i]) != nil: // only a plain key can be named so, and PARK.LOCKINFO refuses it
+			locks = append(locks, l)
+		case err != nil:
+			return page[lock]{}, err
+		case l.Holders.Total > 0: // else it has just been released
 			l.Holders.Items, l.Waiters.Items = l.Holders.Items[:1], l.Waiters.Items[:0]
 			locks, holders = append(locks, l), append(holders, l.Holders.Items[0])
 		}
@@ -70,7 +73,7 @@ func listLocks(v *visit) (page[lock], error) {
 func (v *visit) nameSessions(contenders []*contender) {
 	contenders = slices.DeleteFunc(slices.Clone(contenders), func(c *contender) bool { return c.Session == 0 })
 	// PARK.SESSION INFO would list all that each one holds. A refusal only leaves the name out.
-	replies, _ := each(v, contenders, func(c *contender) []string {
+	replies := each(v, contenders, func(c *contender) []string {
 		return []string{"PARK.SESSION", "LIST", "AFTER", decimal(c.Session - 1), "COUNT", "1"}
 	})
 	for i, reply := range replies {

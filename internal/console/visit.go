@@ -128,14 +128,14 @@ func (v *visit) record(words ...string) (record, error) {
 }
 
 // each sends a command for every item, in one pipeline.
-func each[T any](v *visit, items []T, command func(T) []string) ([]*redis.Cmd, error) {
+func each[T any](v *visit, items []T, command func(T) []string) []*redis.Cmd {
 	pipeline := v.client.Pipeline()
 	replies := make([]*redis.Cmd, len(items))
 	for i, item := range items {
 		replies[i] = pipeline.Do(v.ctx, arguments(command(item)...)...)
 	}
-	_, err := pipeline.Exec(v.ctx)
-	return replies, err
+	_, _ = pipeline.Exec(v.ctx) // each reply has its own error
+	return replies
 }
 
 func decimal(n int64) string { return strconv.FormatInt(n, 10) }

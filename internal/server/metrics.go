@@ -100,6 +100,7 @@ func (s *Server) reportCluster(r *report) {
 	}
 	r.gauge("has_leader", "1 if this member can reach a leader.", oneIf(status.Leader != ""))
 	r.gauge("is_leader", "1 if this member leads.", oneIf(status.Role == cluster.Leader))
+	r.gauge("disk_full", "1 if this member refuses writes for want of disk space.", oneIf(status.DiskFull))
 	r.gauge("members", "Members of the cluster, observers included.", int64(len(members)))
 	r.gauge("members_healthy", "Members that this one can reach, itself included.", healthy)
 	r.gauge("lag_entries", "Log entries that this member is behind the furthest one.", lag)

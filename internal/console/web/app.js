@@ -80,13 +80,14 @@ class View {
     this.show(content);
     this.#drawnAt = new Date();
     main.classList.remove('stale');
-    show(banner, !this.info.raft_leader && 'This member has no leader. It can answer only about itself until a majority of voters is back.');
+    show(banner, trouble(this.info));
   }
 
   #fail(error) {
     if (this.signal.aborted) return;
     if (error.status === 401) askForLogin();
-    else this.#warn(error instanceof Refusal ? error.message : `The member does not answer (${error.message}).`);
+    else if (error instanceof Refusal) this.#warn((error.status === 503 && this.info && trouble(this.info)) || error.message);
+    else this.#warn(`The member does not answer (${error.message}).`);
   }
 
   #warn(text) {
@@ -95,6 +96,11 @@ class View {
     main.classList.add('stale');
     show(banner, text, this.#drawnAt && quiet(` Showing what it said at ${clock(this.#drawnAt)}.`));
   }
+}
+
+function trouble(info) {
+  if (!info.raft_leader) return 'This member has no leader. Only the Cluster page works until it reaches a majority of the voters.';
+  return info.disk_full === 'true' && 'This member’s disk is full, so it refuses writes.';
 }
 
 const brand = () => h('a', { class: 'brand', href: href('cluster') }, h('img', { src: 'icon.svg', alt: '' }), 'Park');

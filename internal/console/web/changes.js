@@ -51,7 +51,7 @@ class Feed {
         ['Revision', row => row.revision, 'slim wide'],
         ['Event', row => (row.gap ? tag('gap', 'warn') : eventTag(row)), 'slim'],
         ['Of', subject, 'name'],
-        ['Detail', detail, 'value'],
+        ['Detail', detail, 'value wide'],
       ], rows),
     ];
   }

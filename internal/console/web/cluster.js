@@ -14,7 +14,7 @@ export async function clusterPage(view) {
     h('div', { class: 'tiles' },
       tile('Locks', count(info.locks), 'locks'), tile('Waiters', count(info.waiters), 'locks'),
       tile('Sessions', count(info.sessions), 'sessions'), tile('Nodes', count(info.nodes), 'domains'),
-      tile('Connections', count(info.connected_clients)), tile(`Stored, of ${bytes(info.maxmemory)}`, bytes(info.used_memory))),
+      tile(['Clients', h('span', { class: 'wide' }, ' here')], count(info.connected_clients)), tile(['Stored', h('span', { class: 'wide' }, `, of ${bytes(info.maxmemory)}`)], bytes(info.used_memory))),
     h('div', { class: 'plots' },
       plot(`Commands on ${info.raft_name}`, '/s', beats, [['commands']]),
       plot(`Latency on ${info.raft_name}`, ' ms', beats, [['median', 'p50 '], ['p99', 'p99 ']]),

@@ -3,7 +3,7 @@ import { ask } from './dialog.js';
 import { h } from './dom.js';
 import { bytes, plural } from './format.js';
 import {
-  button, card, empty, facts, filterBox, heading, link, list, nothing, preview, quiet, remaining, section, sessionLink,
+  button, card, empty, endOf, facts, filterBox, heading, link, list, nothing, preview, quiet, remaining, section, sessionLink,
 } from './parts.js';
 import { tree } from './tree.js';
 
@@ -33,7 +33,7 @@ async function domainPane(view) {
       ['Value', n => preview(n.value) || quiet('empty'), 'value'],
       ['Version', n => n.version, 'number wide'],
       ['Revision', n => n.revision, 'number wide'],
-      ['Ends in', n => (n.ttl < 0 && n.session ? link('session', { id: n.session }, 'session') : remaining(n.ttl)), 'number wide'],
+      ['Ends in', endOf, 'number wide'],
     ], empty('This domain has no nodes. It appears with its first:', 'PARK.SET domain node value')),
   ];
 }

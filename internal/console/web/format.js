@@ -15,9 +15,10 @@ export function duration(ms) {
   const s = Math.floor(Math.max(ms, 0) / 1000);
   if (s < 10) return `${Number((Math.max(ms, 0) / 1000).toFixed(1))}s`;
   if (s < 60) return `${s}s`;
-  if (s < 3600) return `${Math.floor(s / 60)}m ${s % 60}s`;
-  if (s < 86400) return `${Math.floor(s / 3600)}h ${Math.floor(s / 60) % 60}m`;
-  return `${Math.floor(s / 86400)}d ${Math.floor(s / 3600) % 24}h`;
+  const pair = (large, unit, small, subunit) => `${Math.floor(large)}${unit} ${String(Math.floor(small)).padStart(2, '0')}${subunit}`;
+  if (s < 3600) return pair(s / 60, 'm', s % 60, 's');
+  if (s < 86400) return pair(s / 3600, 'h', s / 60 % 60, 'm');
+  return pair(s / 86400, 'd', s / 3600 % 24, 'h');
 }
 
 export function clock(date) {

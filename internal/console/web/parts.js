@@ -10,7 +10,7 @@ export const href = (page, parameters = {}) => `#${page}${encode(parameters)}`;
 export const link = (page, parameters, ...text) => h('a', { href: href(page, parameters) }, text);
 
 export const lockLink = (name, db) => link('lock', { name, db }, name);
-export const nodeLink = (domain, node) => link('domains', { domain, node }, quiet(domain + '/'), node);
+export const nodeLink = (domain, node) => link('domains', { domain, node }, quiet(domain + '/'), h('wbr'), node);
 export const sessionLink = id => (id ? link('session', { id }, id) : nothing());
 
 export const quiet = (...text) => h('span', { class: 'quiet' }, text);
@@ -18,6 +18,7 @@ export const nothing = () => quiet('–');
 export const tag = (text, tone = '') => h('span', { class: `tag ${tone}` }, text);
 export const button = (text, onclick, kind) => h('button', { type: 'button', class: kind, onclick }, text);
 export const remaining = ttl => (ttl < 0 ? nothing() : duration(ttl));
+export const endOf = ({ ttl, session }) => (ttl < 0 && session ? link('session', { id: session }, 'session') : remaining(ttl));
 
 export const preview = value => value?.size > 0 &&
   h('code', { class: 'preview', title: bytes(value.size) }, value.text, value.cut && '…');
