@@ -34,6 +34,9 @@ type Conn struct {
 	framer  framer
 	next    []byte // what redcon has yet to read of the next whole command
 	readErr error
+	// pending counts the framed commands that no pipeline has yet. redcon has a second
+	// buffer, which hides some of them each time that its first one fills.
+	pending int
 
 	stretched bool // redcon has been given a large command
 }
@@ -87,6 +90,9 @@ func (c *Conn) frameNext() error {
 		command, size, err := c.framer.frame(c.buffer[c.framed:], c.Limit)
 		c.next = command
 		c.framed += size
+		if command != nil {
+			c.pending++
+		}
 		if size == 0 || command != nil {
 			return err
 		}
@@ -119,7 +125,7 @@ func (c *Conn) fill() error {
 }
 
 // HasInput reports whether the client has sent more than the Handler has been given.
-func (c *Conn) HasInput() bool { return len(c.next) > 0 || c.framed < len(c.buffer) }
+func (c *Conn) HasInput() bool { return c.pending > 0 || c.framed < len(c.buffer) }
 
 // WatchForClose reads ahead while the Handler blocks, because nothing else would
 // notice the client leaving. The channel closes if it does, or if it sends more

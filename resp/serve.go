@@ -82,7 +82,7 @@ func (p *pipeline) add(first redcon.Command, rest []redcon.Command) {
 	for _, command := range rest {
 		p.append(command)
 	}
-	if len(p.conn.next) > 0 && p.bytes < maxPipelineBytes {
+	if p.conn.pending -= 1 + len(rest); p.conn.pending > 0 && p.bytes < maxPipelineBytes {
 		return
 	}
 	if !p.handler.Serve(p.commands) {
