@@ -31,6 +31,8 @@ type Member struct {
 	Env   []string
 	// Wrapper is a command that runs park, such as ["nice"]. It must exec it.
 	Wrapper []string
+	// Program is another build of park to run, in place of Binary.
+	Program string
 
 	cluster   *Cluster
 	process   atomic.Pointer[process]
@@ -67,8 +69,11 @@ func (m *Member) Launch() {
 	output, err := os.OpenFile(filepath.Join(m.Dir, "output"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	require.NoError(t, err)
 	defer output.Close()
+	if m.Program == "" {
+		m.Program = Binary(t)
+	}
 	args := slices.Concat(m.Wrapper, []string{
-		Binary(t), "serve", "--name", m.Name, "--data", m.DataDir(), "--listen", m.Contact(), "--http", m.HTTPAddr,
+		m.Program, "serve", "--name", m.Name, "--data", m.DataDir(), "--listen", m.Contact(), "--http", m.HTTPAddr,
 	}, m.Flags)
 	p := &process{Command(context.Background(), args[0], args[1:]...), make(chan struct{})}
 	p.Env, p.Stdout, p.Stderr = append(p.Env, m.Env...), output, output

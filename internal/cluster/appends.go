@@ -85,7 +85,8 @@ func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, r
 	}
 	req.Entries = withinBytes(req.Entries, maxAppendBytes) // Raft goes on from the last that is left here
 	// Failures would make Raft pause for up to 10 s, long after the member is back.
-	for r.sendEntries(*req, res) != nil {
+	// Raft repeats an empty append on a timer, which would hide a stalled disk as well as a heartbeat does.
+	for t.node.dir.Log.Stalled(stalledDiskTime) || r.sendEntries(*req, res) != nil {
 		if err := r.pauseBeforeRetry(req.Term); err != nil {
 			return err
 		}
@@ -198,7 +199,7 @@ func (t *transport) serveAppends(conn *peer.Conn) {
 			default:
 			}
 		} else {
-			response := t.call(raft.RPC{Command: req}, responses)
+			response := t.receiveEntries(req, responses)
 			if res, _ = response.Response.(*raft.AppendEntriesResponse); response.Error != nil {
 				return
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -11,7 +12,11 @@ import (
 	"github.com/park/park/internal/cluster/peer"
 )
 
-const rpcTimeout = 10 * time.Second
+const (
+	rpcTimeout = 10 * time.Second
+	// callerSilenceTime bounds a pause in a call. Raft does nothing else, not even vote, while it receives a snapshot.
+	callerSilenceTime = 3 * time.Second
+)
 
 // A transport is Raft's own for votes and snapshots, and appends.go for AppendEntries.
 // It embeds the struct: embedding the interface would silently turn pre-vote off.
@@ -20,6 +25,8 @@ type transport struct {
 	node    *Node
 	streams *streams
 	rpcs    chan raft.RPC
+	// receiving lets an append or a snapshot see the log as Raft will find it.
+	receiving sync.Mutex
 }
 
 func newTransport(n *Node) *transport {
@@ -82,22 +89,6 @@ func (t *transport) call(rpc raft.RPC, responses chan raft.RPCResponse) raft.RPC
 	return raft.RPCResponse{Error: raft.ErrRaftShutdown}
 }
 
-func (t *transport) installSnapshot(rpc raft.RPC, req *raft.InstallSnapshotRequest) {
-	response := t.call(rpc, make(chan raft.RPCResponse, 1))
-	// Raft empties the log but remembers where it ended. If that is not before the
-	// snapshot, it rejects every append and is sent the snapshot again, for ever.
-	if installed, ok := response.Response.(*raft.InstallSnapshotResponse); ok && installed.Success && t.staleLogEnd(req) {
-		t.node.end(ErrRestart)
-	}
-	rpc.RespChan <- response
-}
-
-func (t *transport) staleLogEnd(req *raft.InstallSnapshotRequest) bool {
-	stats := t.node.raft.Stats()
-	return t.node.raft.LastIndex() > req.LastLogIndex ||
-		(stats["last_log_index"] == stats["last_snapshot_index"] && stats["last_log_term"] != stats["last_snapshot_term"])
-}
-
 // InstallSnapshot waits for the member to be up, since each failure doubles Raft's pause, up to 10 s.
 func (t *transport) InstallSnapshot(id raft.ServerID, target raft.ServerAddress, req *raft.InstallSnapshotRequest, res *raft.InstallSnapshotResponse, data io.Reader) error {
 	r := t.node.remoteAt(peer.ID(id), string(target))
@@ -136,9 +127,21 @@ func (s *stream) Close() error {
 	return s.Conn.Close()
 }
 
+// An impatientConn fails a read on which nothing arrives. Raft sets no deadline on the calls that it serves.
+type impatientConn struct{ net.Conn }
+
+func (c impatientConn) Read(p []byte) (int, error) {
+	_ = c.SetReadDeadline(time.Now().Add(callerSilenceTime)) // a failure shows in the read
+	n, err := c.Conn.Read(p)
+	if err != nil {
+		_ = c.Close() // or Raft waits again, to drain it
+	}
+	return n, err
+}
+
 func (s *streams) deliver(conn net.Conn) bool {
 	select {
-	case s.accepted <- s.own(conn):
+	case s.accepted <- impatientConn{s.own(conn)}:
 		return true
 	case <-s.node.ctx.Done():
 		return false
