@@ -26,11 +26,11 @@ type Access struct {
 func (t *Table) Access(tx *keyspace.Tx, name string) *Access {
 	user, _ := acl.Get(tx, name)
 	a := &Access{
-		User: user, Admin: user.Enabled && user.Allows("@admin", "@dangerous"), record: acl.Record(tx, name),
+		User: user, Admin: user.Enabled && user.Allows(adminCategories(), adminCategories(), false), record: acl.Record(tx, name),
 		allowed: make([]bool, len(t.All)), everyName: slices.Contains(user.Grants, acl.Grant{Rights: acl.All, Pattern: "*"}),
 	}
 	for i, c := range t.All {
-		a.allowed[i] = c.Has(BeforeLogin|Internal) || (user.Enabled && (c.Has(Open) || user.Allows(c.ruleNames...)))
+		a.allowed[i] = c.Has(BeforeLogin|Internal) || c.isAllowedTo(&user)
 	}
 	return a
 }
@@ -136,7 +136,7 @@ func (c *Call) checkAccess() error {
 	}
 	for name := range c.Names() {
 		needs := acl.Create
-		if values.Exists(c.Tx, c.DB, name) {
+		if values.Exists(c.Tx, c.DB, name) && !c.neverOverwrites() {
 			needs = acl.Write
 		}
 		if err := c.require(needs, name); err != nil {
@@ -144,6 +144,15 @@ func (c *Call) checkAccess() error {
 		}
 	}
 	return nil
+}
+
+// neverOverwrites reports whether the command leaves a key that exists alone, so that losing a race for it is no refusal.
+func (inv *Invocation) neverOverwrites() bool {
+	if inv.Command.Name != "SET" {
+		return inv.Command.Name == "SETNX" || inv.Command.Name == "MSETNX"
+	}
+	o, err := parseStringOptions(inv.Args[2:])
+	return err == nil && o.word == "NX"
 }
 
 // require is for a right that only the handler knows it needs.

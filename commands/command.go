@@ -33,11 +33,11 @@ const (
 	Grows Flags = 1 << iota
 	// Blocks marks a command that may wait even without a WAIT option.
 	Blocks
-	// Admin marks a command that only an administrator may run.
+	// Admin marks a command that no category but @admin and @dangerous gives.
 	Admin
 	// BeforeLogin marks a command that needs no login.
 	BeforeLogin
-	// Open marks a command that every user may run, because client libraries need it to connect.
+	// Open marks a command that a user has unless a rule takes it away, because client libraries need it to connect.
 	Open
 	// NoScript marks a command that a script may not call.
 	NoScript

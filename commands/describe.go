@@ -127,28 +127,6 @@ func (c *Command) flagWords() []string {
 	)
 }
 
-// Categories returns the ACL categories that the command is in, such as "@read".
-func (c *Command) Categories() []string {
-	if c.Index < 0 {
-		return nil
-	}
-	group := "@" + strings.ReplaceAll(string(c.Group), "-", "")
-	switch c.Group {
-	case GroupKeys:
-		group = "@keyspace"
-	case GroupTransactions:
-		group = "@transaction"
-	default:
-	}
-	usesData := c.Group != GroupPubSub && c.Group != GroupScripting && c.Group != GroupServer && c.Group != GroupTransactions
-	return labels(
-		label{group, true}, label{"@park", c.IsPark()},
-		label{"@write", usesData && c.Kind == Write},
-		label{"@read", usesData && (c.Kind == Read || (c.Kind == Local && c.Space() != NoSpace))},
-		label{"@blocking", c.Has(Blocks)}, label{"@admin", c.Has(Admin)}, label{"@dangerous", c.Has(Admin)},
-	)
-}
-
 func documentCommands(c *Call) error {
 	documentAll(c.Out, slices.DeleteFunc(c.chosen(), func(command *Command) bool { return command == nil }))
 	return nil

@@ -3,7 +3,7 @@ package commands
 func memberCommands() []Command {
 	return []Command{
 		{
-			Name: "PARK.MEMBER LIST", Kind: Local,
+			Name: "PARK.MEMBER LIST", Kind: Local, Flags: Open,
 			Summary: "Lists the members as this one sees them. It needs no leader.",
 			Reply:   "records of name, address, role, healthy, applied, lag and self",
 		},

@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -45,13 +46,16 @@ func ruleError(index int, err error) error {
 
 func setUser(c *Call) error {
 	name := c.Args[0]
-	if err := errors.Join(CheckName("user's name", name), c.checkNameSize(name)); err != nil {
+	if err := cmp.Or(CheckName("user's name", name), c.checkNameSize(name)); err != nil {
 		return err
 	}
 	if strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' }) {
 		return errors.New("a user's name cannot hold spaces or control characters")
 	}
 	user, _ := acl.Get(c.Tx, name)
+	if !user.Enabled {
+		user.EnabledAt = c.Tx.Now
+	}
 	for i, rule := range c.Args[1:] {
 		if err := user.Apply(rule, c.x.table.isRuleName); err != nil {
 			return ruleError(i, err)
@@ -84,7 +88,7 @@ func (c *Call) checkSomeoneManagesUsers() error {
 	setUser := c.x.table.Find("ACL SETUSER")
 	manages := func(name string) bool {
 		u, _ := acl.Get(c.Tx, name)
-		return u.Enabled && u.Allows(setUser.ruleNames...) && (name == acl.DefaultUser || u.NoPassword || len(u.Hashes) > 0)
+		return setUser.isAllowedTo(&u) && (name == acl.DefaultUser || u.NoPassword || len(u.Hashes) > 0)
 	}
 	if manages(c.User) || slices.ContainsFunc(acl.Names(c.Tx), manages) {
 		return nil
@@ -144,14 +148,10 @@ func listCategories(c *Call) error {
 			}
 		}
 	}
-	if len(names) == 0 {
+	if len(names) == 0 && !isOnlyInRedis("@"+strings.ToLower(c.Args[0])) {
 		return fmt.Errorf("unknown category '%s'", clip(c.Args[0]))
 	}
 	slices.Sort(names)
 	c.Out.Strings(slices.Compact(names))
 	return nil
-}
-
-func (t *Table) isRuleName(name string) bool {
-	return slices.ContainsFunc(t.All, func(c *Command) bool { return slices.Contains(c.ruleNames, name) })
 }

@@ -47,7 +47,7 @@ func (u *User) Apply(rule string, known func(name string) bool) error {
 		u.Commands = nil
 	case "reset":
 		*u = User{Name: u.Name}
-	case "sanitize-payload", "skip-sanitize-payload": // in Redis's listings; they concern only RESTORE
+	case "sanitize-payload", "skip-sanitize-payload", "clearselectors": // Redis's; Park has no RESTORE and no selectors
 	default:
 		return u.applyWithValue(HidePassword(rule), known)
 	}
@@ -61,7 +61,7 @@ func (u *User) applyWithValue(rule string, known func(string) bool) error {
 	case '+', '-':
 		name := strings.ToLower(value)
 		if !known(name) {
-			return errors.New("unknown command or category")
+			return errors.New("unknown command, subcommand or category; a rule cannot name a command's arguments")
 		}
 		u.Commands = append(slices.DeleteFunc(u.Commands, func(old string) bool { return old[1:] == name }), string(sign)+name)
 	case '&':
@@ -76,7 +76,7 @@ func (u *User) applyWithValue(rule string, known func(string) bool) error {
 		}
 		u.Grants = added(u.Grants, Grant{rights, pattern})
 	case '(':
-		return errors.New("selectors are not supported")
+		return errors.New("selectors are not supported; make a user for each set of rules")
 	default:
 		return errors.New("syntax error; a password starts with >, a name pattern with ~ and a command with + or -")
 	}

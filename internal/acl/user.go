@@ -31,8 +31,10 @@ func (g Grant) String() string {
 
 // A User is a login and its rights. The zero User may do nothing.
 type User struct {
-	Name       string
-	Enabled    bool
+	Name    string
+	Enabled bool
+	// EnabledAt tells a user that was removed or turned off, and is back, from the one that logged in before.
+	EnabledAt  int64
 	NoPassword bool
 	Hashes     []string
 	// Commands are rules such as "+@read" and "-flushall". The last that applies decides.
@@ -57,7 +59,7 @@ func Get(tx *keyspace.Tx, name string) (u User, exists bool) {
 		return User{Name: name, Enabled: true, Commands: []string{allCommands}, Grants: []Grant{{All, "*"}}, Channels: []string{"*"}}, true
 	}
 	r := wire.Read(record)
-	u = User{Name: name, Enabled: r.Bool(), NoPassword: r.Bool(), Hashes: r.Texts(nil), Commands: r.Texts(nil), Channels: r.Texts(nil)}
+	u = User{Name: name, Enabled: r.Bool(), EnabledAt: r.Int(), NoPassword: r.Bool(), Hashes: r.Texts(nil), Commands: r.Texts(nil), Channels: r.Texts(nil)}
 	for range r.Len() {
 		u.Grants = append(u.Grants, Grant{Rights(r.Byte()), r.Text()})
 	}
@@ -66,7 +68,7 @@ func Get(tx *keyspace.Tx, name string) (u User, exists bool) {
 
 // Save stores the user.
 func (u *User) Save(tx *keyspace.Tx) {
-	b := tx.Record().Bool(u.Enabled).Bool(u.NoPassword).Texts(u.Hashes).Texts(u.Commands).Texts(u.Channels).Len(len(u.Grants))
+	b := tx.Record().Bool(u.Enabled).Int(u.EnabledAt).Bool(u.NoPassword).Texts(u.Hashes).Texts(u.Commands).Texts(u.Channels).Len(len(u.Grants))
 	for _, g := range u.Grants {
 		b = b.Byte(byte(g.Rights)).Text(g.Pattern)
 	}
@@ -121,14 +123,18 @@ func (u *User) HasChannel(channel string) bool {
 	return slices.ContainsFunc(u.Channels, func(pattern string) bool { return glob.Match(pattern, channel) })
 }
 
-// Allows reports whether the user may run a command that these names, of itself and its categories, stand for.
-func (u *User) Allows(names ...string) bool {
+// Allows reports whether the user may run a command. The last rule decides that adds one of
+// the names that give the command, or removes one of those that take it away.
+func (u *User) Allows(giving, taking []string, otherwise bool) bool {
 	for _, rule := range slices.Backward(u.Commands) {
-		if rule == allCommands || slices.Contains(names, rule[1:]) {
-			return rule[0] == '+'
+		switch adds := rule[0] == '+'; {
+		case rule == allCommands, adds && slices.Contains(giving, rule[1:]):
+			return true
+		case !adds && slices.Contains(taking, rule[1:]):
+			return false
 		}
 	}
-	return false
+	return otherwise
 }
 
 // HasRightsOf reports whether the two differ in nothing but their passwords.

@@ -3,11 +3,15 @@ package server
 import (
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/park/park/commands"
 	"github.com/park/park/internal/acl"
 	"github.com/park/park/internal/keyspace"
 )
+
+// evictionGrace lets a connection whose user has gone send the replies that it has earned.
+const evictionGrace = time.Second
 
 // accesses lets all of a user's connections share one Access.
 type accesses struct {
@@ -33,7 +37,7 @@ func (a *accesses) of(table *commands.Table, tx *keyspace.Tx, user string) *comm
 }
 
 // refreshUsers gives open connections their users' new rights. It closes those that
-// may no longer log in, and subscribers, whose events could otherwise have gaps.
+// may no longer log in, and those whose events or invalidations could otherwise have gaps.
 func (s *Server) refreshUsers(changed func(name string) bool) {
 	for _, c := range s.clients.all() {
 		old := c.access.Load()
@@ -46,16 +50,44 @@ func (s *Server) refreshUsers(changed func(name string) bool) {
 			continue // it has logged in again
 		}
 		channels, patterns := c.subscriber.Counts()
-		if (channels+patterns > 0 && !access.HasRightsOf(&old.User)) || (!access.Enabled && !c.busy.Load()) {
+		switch gone := !access.Enabled || access.EnabledAt != old.EnabledAt; {
+		case !gone && access.HasRightsOf(&old.User):
+		case channels+patterns > 0:
 			c.outbox.Close()
-		} else if !access.Enabled {
-			c.evicted.Store(true) // it may be waiting for the reply to this very change
+		case gone || c.tracker.Load() != nil:
+			c.evict()
 		}
+	}
+}
+
+// evict closes the connection. A busy one may be waiting for the reply to this very change, or parked for ever.
+func (c *connection) evict() {
+	if c.evicted.Store(true); c.busy.Load() {
+		time.AfterFunc(evictionGrace, c.outbox.Close)
+	} else {
+		c.outbox.Close()
+	}
+}
+
+// catchUpOnUsers learns of changes made a moment ago on another member. With no leader, what this one knows must do.
+func (c *connection) catchUpOnUsers() {
+	if c.server.node.Status().Leader != "" {
+		_ = c.catchUp()
 	}
 }
 
 // authorize keeps what a user may not do out of the log. The state machine checks again, in log order.
 func (c *connection) authorize(inv *commands.Invocation) error {
+	// Nothing checks a local command again, and the right may have been taken a moment ago.
+	switch command := inv.Command; {
+	case command.Kind != commands.Local:
+	case command.Has(commands.Admin):
+		c.catchUpOnUsers()
+	case command.IsPark() && command.Space() != commands.NoSpace:
+		if err := c.catchUp(); err != nil {
+			return err
+		}
+	}
 	access := c.access.Load()
 	if inv.Command.Has(commands.BeforeLogin) || access.Check(inv) == nil {
 		return nil

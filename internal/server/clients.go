@@ -21,8 +21,16 @@ type clients struct {
 	refusing int
 }
 
-// accept must not block: redcon has one goroutine for it.
+// accept must not wait for the client or the cluster: redcon has one goroutine for it.
 func (s *Server) accept(conn *resp.Conn) resp.Handler {
+	handler := s.admit(conn)
+	if c, ok := handler.(*connection); ok {
+		c.loginIfFree()
+	}
+	return handler
+}
+
+func (s *Server) admit(conn *resp.Conn) resp.Handler {
 	cs := &s.clients
 	cs.mu.Lock()
 	defer cs.mu.Unlock()

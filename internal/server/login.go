@@ -18,15 +18,13 @@ const redisVersion = "7.0.15"
 
 func loginLimit() resp.Limit { return resp.Limit{Bytes: 16 << 10, Name: "the limit before login"} }
 
-// demandLogin returns the connection to how it starts. With no password, that is nearly logged in:
-// checkLogin does the rest, because redcon's one accepting goroutine must not wait for the state.
+// demandLogin returns the connection to how it starts.
 func (c *connection) demandLogin() {
-	c.loggedIn = false
-	if config := &c.server.config; config.Password == "" {
-		c.liftLimits()
-	} else {
-		c.conn.Limit = loginLimit()
-		_ = c.conn.SetDeadline(time.Now().Add(config.LoginTimeout)) // a failure shows in the next read
+	isNew := !c.loggedIn
+	c.loggedIn, c.conn.Limit = false, loginLimit()
+	_ = c.conn.SetDeadline(time.Now().Add(c.server.config.LoginTimeout)) // a failure shows in the next read
+	if !isNew {                                                          // a new one must first be among the clients, or it could miss a change of its user
+		c.loginIfFree()
 	}
 }
 
@@ -69,12 +67,14 @@ func (c *connection) tryLogin(name, password string) (ok bool) {
 }
 
 func (c *connection) login(name, password string) error {
-	// A user may have been made or changed a moment ago, on another member. With no leader, what this one knows must do.
-	if name != acl.DefaultUser && c.server.node.Status().Leader != "" {
-		_ = c.catchUp()
-	}
+	// Most connections are the default user's, so it pays for news only when it is refused.
 	before := c.caller.User
-	if !c.tryLogin(name, password) {
+	ok := name == acl.DefaultUser && c.tryLogin(name, password)
+	if !ok {
+		c.catchUpOnUsers()
+		ok = c.tryLogin(name, password)
+	}
+	if !ok {
 		// The name stays out of the log: people type their password there.
 		c.server.notices.warn("refused a login", "address", c.caller.Address)
 		return resp.WrongPass.Errorf("invalid username-password pair or user is disabled.")

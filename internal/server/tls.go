@@ -44,7 +44,13 @@ func openKeyring(files TLSFiles, log *slog.Logger) (*keyring, error) {
 		return nil, errors.New("TLS needs both --tls-cert and --tls-key")
 	}
 	k := &keyring{files: files, log: log}
-	return k, k.read()
+	if err := k.read(); err != nil || files.CA == "" {
+		return k, err
+	}
+	if err := k.checkOwn(); err != nil {
+		log.Warn("other members will refuse --tls-cert: --tls-ca must sign it for both serverAuth and clientAuth", "reason", err)
+	}
+	return k, nil
 }
 
 func (k *keyring) read() error {
@@ -64,6 +70,25 @@ func (k *keyring) read() error {
 		}
 	}
 	k.certificate, k.members = certificate, members
+	return nil
+}
+
+// checkOwn says what other members would hold against the certificate. Their alerts do not.
+func (k *keyring) checkOwn() error {
+	options := x509.VerifyOptions{Roots: k.members, Intermediates: x509.NewCertPool()}
+	for _, der := range k.certificate.Certificate[1:] {
+		intermediate, err := x509.ParseCertificate(der)
+		if err != nil {
+			return err
+		}
+		options.Intermediates.AddCert(intermediate)
+	}
+	for _, usage := range []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth} {
+		options.KeyUsages = []x509.ExtKeyUsage{usage}
+		if _, err := k.certificate.Leaf.Verify(options); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
