@@ -154,6 +154,14 @@ func TestTransactions(t *testing.T) {
 	assert.Len(t, must(c.List(ctx, "d")).Nodes, 1)
 }
 
+func TestBackupHasEveryAcknowledgedWrite(t *testing.T) {
+	ctx, c := start(t)
+	must(c.Set(ctx, "d", "n", "worth keeping"))
+	var snapshot strings.Builder
+	require.NoError(t, c.Backup(ctx, &snapshot))
+	assert.Contains(t, snapshot.String(), "worth keeping")
+}
+
 func TestDo(t *testing.T) {
 	ctx, c := start(t)
 	require.ErrorIs(t, c.Do(ctx, "GET", "missing").Err(), redis.Nil)
@@ -182,8 +190,8 @@ func TestWhatCannotBeSentIsRefusedAndNotRetried(t *testing.T) {
 		{c.Do(ctx, "SET", "k", struct{}{}).Err(), "can't marshal"},
 		{commit("SET", "k", struct{}{}), "can't marshal"},
 	} {
-		assert.ErrorContains(t, refusal.err, refusal.want)
-		assert.NotErrorIs(t, refusal.err, clientlib.ErrUnavailable)
+		require.ErrorContains(t, refusal.err, refusal.want)
+		require.NotErrorIs(t, refusal.err, clientlib.ErrUnavailable)
 	}
 	assert.Positive(t, must(c.NextID(ctx)))
 }

@@ -11,7 +11,7 @@ import (
 func TestAddresses(t *testing.T) {
 	for text, want := range map[string][]string{
 		"":                             {":@127.0.0.1:7379/0 false"},
-		" a:1 , b,\r\n":                {":@a:1/0 false", ":@b:7379/0 false"},
+		"a:1 , b \r\n,":                {":@a:1/0 false", ":@b:7379/0 false"},
 		"[::1]:1,::1,:2":               {":@[::1]:1/0 false", ":@[::1]:7379/0 false", ":@127.0.0.1:2/0 false"},
 		"REDIS://a/":                   {":@a:7379/0 false"},
 		"rediss://u:p%2Cw@a:1/3,b:2":   {"u:p,w@a:1/3 true", "u:p,w@b:2/3 true"},

@@ -61,7 +61,8 @@ func watch(s *stage) {
 		receipts := []clientlib.Receipt{s.set("watched", "a", strconv.Itoa(n)), s.set("watched", "b", strconv.Itoa(n))}
 		for _, receipt := range receipts {
 			event := receive(s, events)
-			require.Equal(s, receipt, clientlib.Receipt{Name: event.Name, Version: event.Version, Revision: event.Revision})
+			seen := clientlib.Receipt{Name: event.Name, Version: event.Version, Revision: event.Revision}
+			require.Equal(s, receipt, seen)
 		}
 	})
 }
