@@ -90,9 +90,12 @@ func connect(ctx context.Context, config Config, members []*redis.Options) (*Cli
 
 func (c *Client) findMember(ctx context.Context) error {
 	var failures []string
-	for range c.members {
-		l := c.link.Load()
-		err := c.ping(ctx, l)
+	for i := range c.members {
+		l, limit := c.link.Load(), c.config.Silence
+		if i == len(c.members)-1 {
+			limit = c.config.Timeout // there is nowhere else to go
+		}
+		err := c.ping(ctx, l, limit)
 		switch {
 		case ctx.Err() != nil:
 			return contextError(ctx)

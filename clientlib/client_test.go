@@ -156,7 +156,7 @@ func TestAClosedIdleConnectionIsNoReasonToMove(t *testing.T) {
 
 func TestAnOutageSaysWhetherTheWriteMayHaveHappened(t *testing.T) {
 	ctx, c := start(t)
-	far, proxy := behindProxy(t, c, clientlib.Config{Timeout: 300 * time.Millisecond, Silence: time.Minute})
+	far, proxy := behindProxy(t, c, clientlib.Config{Timeout: time.Second, Silence: time.Minute})
 	proxy.Silence()
 	_, err := far.Set(ctx, "d", "n", "sent into the silence")
 	require.ErrorIs(t, err, clientlib.ErrUnavailable)

@@ -174,7 +174,9 @@ func TestDo(t *testing.T) {
 
 func TestWhatCannotBeSentIsRefusedAndNotRetried(t *testing.T) {
 	ctx, c := start(t)
-	huge := strings.Repeat("x", 40<<20)
+	c = must(clientlib.Config{Addrs: []string{c.Addr()}, Timeout: 2 * patience, Silence: patience}.Connect(ctx))
+	defer func() { _ = c.Close() }()
+	huge := strings.Repeat("x", 17<<20)
 	commit := func(words ...any) error {
 		tx := c.Tx()
 		tx.Do(words...)

@@ -40,7 +40,7 @@ type Config struct {
 	// Timeout is how long a call goes on trying members, not counting time spent in a
 	// queue that it asked to wait in. It is 15 s by default, and at most 45 s.
 	Timeout time.Duration
-	// Silence is how long a member may leave a PING unanswered before the client moves on.
+	// Silence is how long a member may answer nothing, not even a PING, before the client moves on.
 	// It is 2 s by default; above 3 s, a waiter may lose its place when a member freezes.
 	Silence time.Duration
 	// MaxCalls bounds the calls in flight, each of which uses a connection; more take

@@ -21,6 +21,7 @@ type link struct {
 	life    context.Context
 	end     context.CancelFunc
 	users   atomic.Int64 // calls and subscriptions
+	answers atomic.Int64
 
 	mu   sync.Mutex
 	idle []*conn
@@ -93,6 +94,7 @@ func (c *Client) attempt(ctx context.Context, l *link, r *request, limit time.Du
 			cn.close()
 		}
 		if isAnswer(err) {
+			l.answers.Add(1)
 			return reply, sent, err
 		}
 		// An idle connection that something has closed says nothing of the member.
@@ -119,15 +121,17 @@ func (c *Client) leave(l *link) {
 	l.close()
 }
 
-func (c *Client) ping(ctx context.Context, l *link) error {
-	_, _, err := c.attempt(ctx, l, &request{words: []any{"PING"}}, c.config.Silence)
+func (c *Client) ping(ctx context.Context, l *link, limit time.Duration) error {
+	_, _, err := c.attempt(ctx, l, &request{words: []any{"PING"}}, limit)
 	return err
 }
 
 // probe tells a member that has gone silent from one that has nothing to say yet.
 func (c *Client) probe() {
 	for sleep(c.life, c.config.Silence/2) {
-		if l := c.link.Load(); l.users.Load() > 0 && !isAnswer(c.ping(c.life, l)) {
+		l := c.link.Load()
+		// Any answer will do: leaving a member that is only overloaded would add to its load.
+		if heard := l.answers.Load(); l.users.Load() > 0 && c.ping(c.life, l, c.config.Silence) != nil && l.answers.Load() == heard {
 			c.leave(l)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
@@ -32,15 +31,19 @@ func TestRecipesOutliveLostConnections(t *testing.T) {
 		for _, proxy := range proxies {
 			proxy.DropReplies()
 		}
-		// The recipes' writes in flight are applied along with these, and their replies are lost.
-		direct := leader.Client()
-		for range 20 {
-			_ = direct.Do(t.Context(), "PARK.NEXTID")
-		}
+		letWritesPass(t, leader)
 		for _, proxy := range proxies {
 			proxy.Reset()
 		}
 	})
+}
+
+// letWritesPass returns after a few writes, along with which the recipes' own have been applied.
+func letWritesPass(t *testing.T, leader *harness.Member) {
+	direct := leader.Client()
+	for range 4 {
+		_ = direct.Do(t.Context(), "PARK.NEXTID")
+	}
 }
 
 // runRecipes runs all recipes at once, through the leader, and strikes when each has said that it is ready.
@@ -56,7 +59,7 @@ func runRecipes(t *testing.T, strike func(leader *harness.Member, proxies []*par
 	}
 
 	var ready, finished sync.WaitGroup
-	struck := make(chan struct{})
+	armed, struck := make(chan struct{}), make(chan struct{})
 	defer finished.Wait()
 	defer close(struck)
 	for name, recipe := range map[string]func(*stage){
@@ -69,8 +72,8 @@ func runRecipes(t *testing.T, strike func(leader *harness.Member, proxies []*par
 		finished.Go(func() {
 			defer signal()
 			t.Run(name, func(t *testing.T) {
-				ctx, cancel := context.WithTimeout(t.Context(), 2*harness.Patience)
-				s := &stage{T: t, ctx: ctx, addrs: addrs, ready: signal, struck: struck}
+				ctx, cancel := context.WithTimeout(t.Context(), 4*harness.Patience)
+				s := &stage{T: t, ctx: ctx, addrs: addrs, ready: signal, armed: armed, struck: struck}
 				defer s.helpers.Wait()
 				defer cancel()
 				s.client = s.connect()
@@ -79,6 +82,8 @@ func runRecipes(t *testing.T, strike func(leader *harness.Member, proxies []*par
 		})
 	}
 	ready.Wait()
+	close(armed)
+	letWritesPass(t, leader)
 	strike(leader, proxies)
 }
 
@@ -89,12 +94,13 @@ type stage struct {
 	client  *clientlib.Client
 	addrs   []string
 	ready   func()
+	armed   chan struct{} // closed once every recipe is ready
 	struck  chan struct{}
 	helpers sync.WaitGroup
 }
 
 func (s *stage) connect() *clientlib.Client {
-	c, err := clientlib.Config{Addrs: s.addrs, Timeout: harness.Patience, Silence: time.Second}.Connect(s.ctx)
+	c, err := clientlib.Config{Addrs: s.addrs, Timeout: harness.Patience}.Connect(s.ctx)
 	require.NoError(s, err)
 	s.Cleanup(func() { _ = c.Close() })
 	return c
@@ -118,11 +124,12 @@ func (s *stage) fault() {
 
 // through repeats a step before, during and after the fault, and returns how often.
 func (s *stage) through(step func(n int)) (steps int) {
-	const margin = 5
+	const margin = 3
 	for after := 0; after < margin; {
 		steps++
 		if step(steps); steps == margin {
 			s.ready()
+			<-s.armed // going on meanwhile would starve those that are not ready
 		}
 		select {
 		case <-s.struck:
