@@ -82,7 +82,7 @@ func ReadCutover(tx *keyspace.Tx) Cutover {
 func (c *Command) IsPlain() bool {
 	switch c.Group {
 	case GroupKeys, GroupStrings, GroupHashes, GroupSets, GroupSortedSets, GroupLists, GroupScripting:
-		return true
+		return !c.IsPark()
 	default:
 		return c.Name == "PUBLISH" || c.Name == "WATCH"
 	}

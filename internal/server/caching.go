@@ -62,6 +62,10 @@ func (c *connection) track(inv *commands.Invocation) error {
 		c.tracker.Store(k.tracker)
 		c.holdInvalidations()
 		c.server.hub.Track(k.tracker)
+		if err := c.trackInRedis(); err != nil {
+			c.stopTracking()
+			return err
+		}
 	default:
 		return errSyntax
 	}

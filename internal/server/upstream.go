@@ -8,6 +8,9 @@ import (
 	"github.com/park/park/internal/upstream"
 )
 
+// maxPassedTogether bounds the replies that a pipeline has in memory at once.
+const maxPassedTogether = 256
+
 // An audience passes what the upstream Redis sends unasked to a connection.
 type audience struct{ c *connection }
 
@@ -37,7 +40,7 @@ func (c *connection) passPlain(pipeline [][]string) (answered int) {
 	}
 	var passed [][]string
 	var last commands.Invocation
-	for _, words := range pipeline {
+	for _, words := range pipeline[:min(len(pipeline), maxPassedTogether)] {
 		inv, err := c.server.table.Parse(words)
 		if err != nil || !inv.Command.IsPlain() {
 			break
@@ -60,6 +63,7 @@ func (c *connection) passPlain(pipeline [][]string) (answered int) {
 		if err != nil {
 			break
 		}
+		c.server.stats.count(inv.Command)
 		if passed, last = append(passed, words), inv; alone {
 			break
 		}
@@ -132,6 +136,8 @@ func (c *connection) execInRedis(t *transaction) (answered bool, err error) {
 		if err := c.catchUp(); err != nil {
 			return true, err
 		}
+	}
+	if (t.watchedInRedis || t.hasPlain) && c.server.gate.Active() {
 		passed, err := c.vetTransaction(t)
 		var replies []string
 		if err == nil {
@@ -142,7 +148,7 @@ func (c *connection) execInRedis(t *transaction) (answered bool, err error) {
 		if err == nil {
 			c.out.Raw(replies[len(replies)-1])
 		}
-		if !errors.Is(err, upstream.ErrSwitched) {
+		if !errors.Is(err, upstream.ErrSwitched) && !errors.Is(err, upstream.ErrWatchLost) {
 			return true, err
 		}
 	}
@@ -168,6 +174,21 @@ func (c *connection) vetTransaction(t *transaction) ([][]string, error) {
 		passed = append(passed, words)
 	}
 	return append(passed, []string{"EXEC"}), nil
+}
+
+// trackInRedis starts tracking there at once: a BCAST client may never send another command.
+func (c *connection) trackInRedis() error {
+	if !c.server.gate.Active() {
+		return nil
+	}
+	err := c.catchUp()
+	if err == nil {
+		_, err = c.passToRedis([][]string{{"PING"}}, nil)
+	}
+	if errors.Is(err, upstream.ErrSwitched) {
+		return nil
+	}
+	return err
 }
 
 // listenInRedis repeats a change of subscriptions there.

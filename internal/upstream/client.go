@@ -1,15 +1,20 @@
 package upstream
 
 import (
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/park/park/resp"
 )
 
 const unknownDatabase = 255
+
+// ErrWatchLost means that a transaction was not passed, because Redis has forgotten its WATCH.
+var ErrWatchLost = errors.New("the watch has been lost")
 
 // Settings are the parts of a connection's state that Redis must share.
 type Settings struct {
@@ -26,7 +31,7 @@ type Audience interface {
 	Message(pattern, channel, text string)
 	// Invalidated is given nil for all keys.
 	Invalidated(keys []string)
-	// Lost says that messages may have been missed, or a WATCH forgotten.
+	// Lost says that messages or invalidations may have been missed.
 	Lost()
 }
 
@@ -37,9 +42,11 @@ type Client struct {
 
 	data          *link
 	settings      Settings // of data
+	watchLost     bool     // it was made on an earlier link
 	messages      *listener
 	invalidations *listener
 
+	tracking  atomic.Bool
 	blockedID atomic.Int64 // Redis's name for data, while a command may be waiting there
 }
 
@@ -48,83 +55,95 @@ func (g *Gate) NewClient(audience Audience) *Client { return &Client{gate: g, au
 
 // Close ends the client's connections.
 func (c *Client) Close() {
-	c.dropData()
+	c.breakData(errHungUp)
 	c.StopListening()
 	c.invalidations.close()
 }
 
-func (c *Client) dropData() {
+func (c *Client) breakData(cause error) {
 	if c.data != nil {
-		c.data.close()
-		c.data = nil
+		c.data.end(cause)
+	}
+}
+
+func (c *Client) lost() {
+	if c.gate.Active() {
+		c.audience.Lost()
 	}
 }
 
 // Pass runs commands in Redis and returns their replies, after the caller's read barrier. For a command
-// that may wait, gone closes if its sender leaves. The errors are ErrSwitched and replies.
+// that may wait, gone closes if its sender leaves, and a pause takes the time already waited off its
+// last word. The errors are ErrSwitched, ErrWatchLost and replies.
 func (c *Client) Pass(settings Settings, commands [][]string, gone <-chan struct{}) ([]string, error) {
 	for {
+		began := time.Now()
 		if err := c.gate.enter(c); err != nil {
 			return nil, err
 		}
 		replies, err := c.exchange(settings, commands, gone)
 		c.gate.leave(c)
 		if err != nil {
-			if c.dropData(); (settings.Watching || settings.Tracking != nil) && c.gate.Active() {
-				c.audience.Lost()
-			}
 			return nil, err
 		}
-		if gone == nil || !strings.HasPrefix(replies[0], "-UNBLOCKED") { // else a pause cut the wait short
+		if gone == nil || !strings.HasPrefix(replies[0], "-UNBLOCKED") {
 			return replies, c.gate.confirm()
 		}
+		shortenWait(commands[0], time.Since(began))
+	}
+}
+
+func shortenWait(words []string, waited time.Duration) {
+	timeout := &words[len(words)-1]
+	if seconds, _ := strconv.ParseFloat(*timeout, 64); seconds > 0 {
+		*timeout = strconv.FormatFloat(max(seconds-waited.Seconds(), 0.01), 'f', 3, 64)
 	}
 }
 
 func (c *Client) exchange(settings Settings, commands [][]string, gone <-chan struct{}) ([]string, error) {
 	if err := c.adopt(settings); err != nil {
+		c.breakData(err)
 		return nil, unreachable(err)
 	}
-	timeout := callTimeout
+	last := commands[len(commands)-1][0]
+	if last == "EXEC" && c.watchLost {
+		return nil, ErrWatchLost
+	}
 	if gone != nil {
-		timeout = 0
 		c.blockedID.Store(c.data.id)
 		defer c.blockedID.Store(0)
-		answered := make(chan struct{})
-		defer close(answered)
-		go func(waiting *link) {
-			select {
-			case <-gone:
-				waiting.close()
-			case <-answered:
-			}
-		}(c.data)
 	}
 	asked := len(commands)
 	if settings.Caching != "" {
 		commands = slices.Insert(slices.Clone(commands), 0, []string{"CLIENT", "CACHING", settings.Caching})
 	}
-	replies, err := c.data.call(timeout, commands...)
+	replies, err := c.data.call(gone, commands...)
 	if err != nil {
+		c.breakData(err)
 		return nil, resp.Uncertain.Errorf("the upstream Redis did not answer; the command may have been applied: %v", err)
 	}
 	if slices.ContainsFunc(commands, func(words []string) bool { return strings.EqualFold(words[0], "SELECT") }) {
 		c.settings.DB = unknownDatabase // a transaction may have changed it
 	}
-	last := commands[len(commands)-1][0]
 	c.settings.Watching = last != "EXEC" && (c.settings.Watching || strings.EqualFold(last, "WATCH"))
 	return replies[len(replies)-asked:], nil
 }
 
 // adopt takes a trip of its own, so that no command can run in the wrong database.
 func (c *Client) adopt(want Settings) (err error) {
-	if c.data == nil {
+	if c.data == nil || c.data.life.Err() != nil {
 		if c.data, err = c.gate.dial(); err != nil {
 			return err
 		}
 		c.settings = Settings{Protocol: resp.RESP2}
+		c.data.whenBroken(func() {
+			if c.tracking.Load() {
+				c.lost()
+			}
+		})
 	}
 	have := c.settings
+	c.watchLost = want.Watching && (c.watchLost || !have.Watching)
 	var changes [][]string
 	if have.Protocol != want.Protocol {
 		changes = append(changes, []string{"HELLO", strconv.Itoa(int(want.Protocol))})
@@ -147,6 +166,9 @@ func (c *Client) adopt(want Settings) (err error) {
 	}
 	if c.settings = want; len(changes) > 0 {
 		_, err = c.data.insist(changes...)
+	}
+	if err == nil {
+		c.tracking.Store(want.Tracking != nil)
 	}
 	return err
 }

@@ -65,9 +65,10 @@ func (g *Gate) directClients() (clients []string, err error) {
 			name, value, _ := strings.Cut(field, "=")
 			fields[name] = value
 		}
-		// Replication is no client, and a connection that has only just opened may be a member's.
-		greeting := fields["age"] == "0" && slices.Contains([]string{"NULL", "auth", "hello", "select"}, fields["cmd"])
-		if fields["name"] != clientName && !strings.ContainsAny(fields["flags"], "SM") && !greeting {
+		// Replication and Sentinel take no locks, and a connection that has only just opened may be a member's.
+		machinery := strings.ContainsAny(fields["flags"], "SM") || strings.HasPrefix(fields["name"], "sentinel-")
+		greeting := (fields["age"] == "0" || fields["age"] == "1") && slices.Contains([]string{"NULL", "auth", "hello", "select"}, fields["cmd"])
+		if fields["name"] != clientName && !machinery && !greeting {
 			clients = append(clients, fmt.Sprintf("addr=%s name=%s idle=%ss cmd=%s", fields["addr"], fields["name"], fields["idle"], fields["cmd"]))
 		}
 	}
@@ -76,11 +77,8 @@ func (g *Gate) directClients() (clients []string, err error) {
 
 // Cutover pauses, copies and switches. Unless its error is UNCERTAIN, a failure leaves the cluster passing to Redis.
 func (g *Gate) Cutover(pattern string, force bool) (r Report, err error) {
-	if r.Clients, err = g.directClients(); err != nil {
+	if err = g.checkObstacles(&r, force); err != nil {
 		return r, err
-	}
-	if len(r.Clients) > 0 && !force {
-		return r, fmt.Errorf("%d clients are still connected straight to Redis, such as %s", len(r.Clients), r.Clients[0])
 	}
 	attempt, began := rand.Text(), time.Now()
 	var drained []string
@@ -88,16 +86,29 @@ func (g *Gate) Cutover(pattern string, force bool) (r Report, err error) {
 		drained = g.awaitDrained()
 		err = g.copyKeys(attempt, pattern, &r)
 	}
-	if err == nil && r.LeftCount > 0 && !force {
-		err = fmt.Errorf("%d keys cannot be carried over, such as %s", r.LeftCount, r.Left[0])
+	if err == nil {
+		err = g.checkObstacles(&r, force) // a client may have come, and taken a lock behind the copy
 	}
-	if err != nil {
-		_ = Send(g.node, commands.StepResume.Command(attempt)) // else the members resume by themselves
-		return r, errors.New("the cutover was not made: " + resp.TextOf(err))
+	if err == nil {
+		err = Send(g.node, commands.StepSwitch.Command(attempt, drained...))
+		if r.Pause = time.Since(began); err == nil || resp.CodeOf(err) == resp.Uncertain {
+			return r, err
+		}
 	}
-	err = Send(g.node, commands.StepSwitch.Command(attempt, drained...))
-	r.Pause = time.Since(began)
-	return r, err
+	_ = Send(g.node, commands.StepResume.Command(attempt)) // else the members resume by themselves
+	return r, errors.New("the cutover was not made: " + strings.TrimPrefix(resp.TextOf(err), "ERR "))
+}
+
+func (g *Gate) checkObstacles(r *Report, force bool) (err error) {
+	switch r.Clients, err = g.directClients(); {
+	case err != nil || force:
+		return err
+	case len(r.Clients) > 0:
+		return fmt.Errorf("%d clients are still connected straight to Redis, such as %s", len(r.Clients), r.Clients[0])
+	case r.LeftCount > 0:
+		return fmt.Errorf("%d keys cannot be carried over, such as %s", r.LeftCount, r.Left[0])
+	}
+	return nil
 }
 
 func (g *Gate) awaitDrained() []string {

@@ -76,7 +76,9 @@ func (g *Gate) Close() {
 }
 
 // Active reports whether plain commands may still belong to Redis. A nil Gate is never active.
-func (g *Gate) Active() bool { return g != nil && !g.switched.Load() }
+func (g *Gate) Active() bool {
+	return g != nil && !g.switched.Load() && g.state().Phase != commands.Switched
+}
 
 func (g *Gate) state() (state commands.Cutover) {
 	g.node.Store.View(func(tx *keyspace.Tx) { state = commands.ReadCutover(tx) })
@@ -150,7 +152,7 @@ func (g *Gate) sleep(d time.Duration) bool {
 
 func (g *Gate) begin() bool {
 	err := Send(g.node, commands.StepBegin.Command(""))
-	if resp.CodeOf(err) != resp.Err || g.state().Phase != commands.NoUpstream {
+	if resp.CodeOf(err) != resp.Err || g.node.Barrier() != nil || g.state().Phase != commands.NoUpstream {
 		err = nil
 	}
 	g.mu.Lock()
@@ -181,10 +183,13 @@ func (g *Gate) drain() bool {
 func (g *Gate) settle(decide func(commands.Cutover) error) error {
 	for {
 		g.mu.Lock()
-		state, changed, err := g.state(), g.changed, g.refusal
+		var err error
+		state, changed := g.state(), g.changed
 		settled := state.Phase == commands.Passing || state.Phase == commands.Switched
 		if settled {
 			err = decide(state)
+		} else if state.Phase == commands.NoUpstream {
+			err = g.refusal
 		}
 		g.mu.Unlock()
 		if settled || err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -46,12 +47,16 @@ func (g *Gate) redisClient(db int) *redis.Client {
 }
 
 // A link is a connection to Redis whose replies stay bytes, which go-redis cannot give.
+// It is read all the time, so a Redis that restarts or drops idle clients is noticed before the next command.
 type link struct {
-	conn   net.Conn
-	reader *bufio.Reader
-	id     int64
-	forget func() bool
+	conn    net.Conn
+	id      int64
+	replies chan string
+	life    context.Context
+	end     context.CancelCauseFunc
 }
+
+var errHungUp = errors.New("the connection was closed")
 
 func (g *Gate) dial() (*link, error) {
 	o := &g.options
@@ -59,7 +64,10 @@ func (g *Gate) dial() (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &link{conn: conn, reader: bufio.NewReader(conn), forget: context.AfterFunc(g.ctx, func() { _ = conn.Close() })}
+	l := &link{conn: conn, replies: make(chan string)}
+	l.life, l.end = context.WithCancelCause(g.ctx)
+	context.AfterFunc(l.life, func() { _ = conn.Close() })
+	go l.read()
 	var greeting [][]string
 	if o.Username != "" {
 		greeting = append(greeting, []string{"AUTH", o.Username, o.Password})
@@ -75,9 +83,35 @@ func (g *Gate) dial() (*link, error) {
 	return l, nil
 }
 
-func (l *link) close() {
-	l.forget()
-	_ = l.conn.Close()
+func (l *link) close() { l.end(errHungUp) }
+
+// whenBroken calls report if the link ends other than by close.
+func (l *link) whenBroken(report func()) {
+	context.AfterFunc(l.life, func() {
+		if !errors.Is(context.Cause(l.life), errHungUp) {
+			report()
+		}
+	})
+}
+
+func (l *link) read() {
+	defer close(l.replies)
+	for reader := bufio.NewReader(l.conn); l.life.Err() == nil; {
+		reply, err := receive(reader)
+		if err != nil {
+			l.end(err)
+		} else if resp.Kind(reply[0]) != resp.KindPush { // which answers no command
+			select {
+			case l.replies <- reply:
+			case <-l.life.Done():
+			}
+		}
+	}
+}
+
+// limit breaks the link unless the timer is stopped in time.
+func (l *link) limit() *time.Timer {
+	return time.AfterFunc(callTimeout, func() { l.end(os.ErrDeadlineExceeded) })
 }
 
 func (l *link) send(commands ...[]string) error {
@@ -85,30 +119,34 @@ func (l *link) send(commands ...[]string) error {
 	for _, words := range commands {
 		out.Strings(words)
 	}
-	_ = l.conn.SetWriteDeadline(time.Now().Add(callTimeout)) // a failure shows in the write
 	_, err := l.conn.Write(out.Buf)
+	if err != nil {
+		l.end(err)
+	}
 	return err
 }
 
-// call returns each command's reply. A timeout of 0 waits for ever.
-func (l *link) call(timeout time.Duration, commands ...[]string) (replies []string, err error) {
-	var deadline time.Time
-	if timeout > 0 {
-		deadline = time.Now().Add(timeout)
+// call returns each command's reply. Given gone, it waits until that closes, and else for callTimeout.
+func (l *link) call(gone <-chan struct{}, commands ...[]string) (replies []string, err error) {
+	if gone == nil {
+		defer l.limit().Stop()
 	}
-	_ = l.conn.SetReadDeadline(deadline) // a failure shows in the read
-	err = l.send(commands...)
-	for len(replies) < len(commands) && err == nil {
-		var reply string
-		reply, err = l.receive()
-		replies = append(replies, reply)
+	for err = l.send(commands...); err == nil && len(replies) < len(commands); {
+		select {
+		case reply, open := <-l.replies:
+			if replies = append(replies, reply); !open {
+				err = context.Cause(l.life)
+			}
+		case <-gone:
+			err = errHungUp
+		}
 	}
 	return replies, err
 }
 
 // insist fails if Redis refuses any of the commands, and else returns the last reply.
 func (l *link) insist(commands ...[]string) (last resp.Value, err error) {
-	replies, err := l.call(callTimeout, commands...)
+	replies, err := l.call(nil, commands...)
 	for i := 0; i < len(replies) && err == nil; i++ {
 		if last, _, err = resp.Parse(replies[i]); last.Kind == resp.KindError {
 			err = errors.New("it refused " + commands[i][0] + " with " + strings.SplitN(last.Text, " ", 2)[0]) // the rest may quote a password
@@ -118,10 +156,10 @@ func (l *link) insist(commands ...[]string) (last resp.Value, err error) {
 }
 
 // receive reads one whole reply.
-func (l *link) receive() (string, error) {
+func receive(reader *bufio.Reader) (string, error) {
 	var reply strings.Builder
 	for pending := int64(1); pending > 0; pending-- {
-		line, err := l.reader.ReadString('\n')
+		line, err := reader.ReadString('\n')
 		if err != nil {
 			return "", err
 		}
@@ -130,7 +168,7 @@ func (l *link) receive() (string, error) {
 		switch kind := resp.Kind(line[0]); {
 		case size < 0:
 		case kind == resp.KindBulk || kind == resp.KindVerbatim:
-			if _, err := io.CopyN(&reply, l.reader, size+2); err != nil {
+			if _, err := io.CopyN(&reply, reader, size+2); err != nil {
 				return "", err
 			}
 		case kind == resp.KindMap:

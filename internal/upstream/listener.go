@@ -1,11 +1,10 @@
 package upstream
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
-	"sync/atomic"
-	"time"
 
 	"github.com/park/park/commands"
 	"github.com/park/park/internal/keyspace"
@@ -19,7 +18,6 @@ const invalidationChannel = "__redis__:invalidate"
 type listener struct {
 	*link
 	answers chan error // one for each PING; closed when the link breaks
-	closed  atomic.Bool
 }
 
 func isParks(channel string) bool {
@@ -46,7 +44,6 @@ func (c *Client) StopListening() {
 
 func (l *listener) close() {
 	if l != nil {
-		l.closed.Store(true)
 		l.link.close()
 	}
 }
@@ -58,33 +55,25 @@ func (c *Client) listen(slot **listener, command []string) error {
 		if err != nil {
 			return err
 		}
-		_ = link.conn.SetReadDeadline(time.Time{}) // a failure shows in the read
+		link.whenBroken(c.lost)
 		*slot = &listener{link: link, answers: make(chan error, 1)}
 		go c.relay(*slot)
 	}
 	l := *slot
-	hangUp := time.AfterFunc(callTimeout, l.link.close)
-	defer hangUp.Stop()
+	defer l.limit().Stop()
 	if err := l.send(command, []string{"PING"}); err != nil {
 		return err
 	}
 	if err, open := <-l.answers; open {
 		return err
 	}
-	return errors.New("it closed the connection")
+	return context.Cause(l.life)
 }
 
 func (c *Client) relay(l *listener) {
 	defer close(l.answers)
 	var refusal error
-	for {
-		text, err := l.receive()
-		if err != nil {
-			if !l.closed.Load() && c.gate.Active() {
-				c.audience.Lost()
-			}
-			return
-		}
+	for text := range l.replies {
 		reply, _, _ := resp.Parse(text)
 		switch parts := reply.Items; {
 		case reply.Kind == resp.KindError:
