@@ -88,6 +88,16 @@ func (c *Command) IsPlain() bool {
 	}
 }
 
+// BringsScript reports whether running the command in Park would store its first argument as a new script.
+func (inv *Invocation) BringsScript(tx *keyspace.Tx) bool {
+	isEval := inv.Command.Name == "EVAL" || inv.Command.Name == "EVAL_RO"
+	if inv.Command.Name != "SCRIPT LOAD" && (!isEval || tx.Usage(keyspace.Scripts).Bytes >= maxEvalCacheBytes) {
+		return false
+	}
+	_, stored := tx.Get(keyspace.Scripts + digestOf(inv.Args[0]))
+	return !stored
+}
+
 // CheckBeforeCutover refuses a command that would let Park and Redis each grant one name.
 func (c *Command) CheckBeforeCutover() error {
 	if c.Name == "PARK.LOCK" || c.Name == "PARK.CAMPAIGN" || c.Name == "PARK.TOKEN" {

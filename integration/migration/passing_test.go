@@ -68,6 +68,7 @@ func TestConnectionsGoOnThroughTheSwitch(t *testing.T) {
 	dial := m.Members[1].Dial
 	c, subscriber, waiter, watcher, cacher, broadcast, latecomer := m.Members[2].Dial(), dial(), dial(), dial(), dial(), dial(), dial()
 	sha := c.Must("SCRIPT", "LOAD", "return redis.call('incr', KEYS[1])").Text
+	ownDigest := c.Must("EVAL", "return redis.sha1hex(ARGV[1])", 0, "return redis.sha1hex(ARGV[1])").Text
 	play(t, subscriber, "SUBSCRIBE news -> [subscribe news 1]\nPSUBSCRIBE old* -> [psubscribe old* 2]")
 	play(t, watcher, "WATCH n -> OK\nMULTI -> OK\nINCR n -> QUEUED")
 	cacher.Must("HELLO", 3)
@@ -103,6 +104,7 @@ func TestConnectionsGoOnThroughTheSwitch(t *testing.T) {
 	expect(t, broadcast, "[invalidate [n]]", "[invalidate nil]", "[invalidate [n]]") // the copy, the switch, the write
 	play(t, c, "RPUSH queue second -> 1")
 	expect(t, waiter, "[queue second]")
+	c.Must("EVALSHA", ownDigest, 0, "text")
 	c.Must("PARK.LOCK", "job", "TTL", 1000)
 	harness.Eventually(t, "the members to leave Redis", func() bool {
 		return strings.Contains(m.direct.Must("INFO", "clients").Text, "connected_clients:1\r")

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/park/park/commands"
+	"github.com/park/park/internal/keyspace"
 	"github.com/park/park/internal/upstream"
 )
 
@@ -45,7 +46,7 @@ func (c *connection) passPlain(pipeline [][]string) (answered int) {
 		if err != nil || !inv.Command.IsPlain() {
 			break
 		}
-		alone := inv.MayWait() || inv.Command.Name == "WATCH" || inv.Command.Name == "SCRIPT LOAD" || c.caching.choice != ""
+		alone := inv.MayWait() || inv.Command.Name == "WATCH" || c.caching.choice != ""
 		if alone && len(passed) > 0 {
 			break
 		}
@@ -91,7 +92,22 @@ func (c *connection) vet(inv *commands.Invocation) ([]string, error) {
 	if err := c.authorize(inv); err != nil {
 		return nil, err
 	}
-	return c.server.gate.Vet(c.server.table, c.access.Load(), inv)
+	words, err := c.server.gate.Vet(c.server.table, c.access.Load(), inv)
+	if err == nil {
+		c.keepScript(inv)
+	}
+	return words, err
+}
+
+// keepScript stores a script in Park too: Redis cannot list its scripts, so the cutover could not copy them.
+func (c *connection) keepScript(inv *commands.Invocation) {
+	var isNew bool
+	c.server.node.Store.View(func(tx *keyspace.Tx) { isNew = inv.BringsScript(tx) })
+	if isNew && c.access.Load().MayRun(c.server.table.Find("SCRIPT LOAD")) {
+		start, load := c.out.Len(), []string{"SCRIPT", "LOAD", inv.Args[0]}
+		_, _ = c.propose(&run{[][]string{load}, commands.Scripted}, commands.Request{}, 0) // clients load again on NOSCRIPT
+		c.out.Truncate(start)
+	}
 }
 
 // answerFromRedis reports false, and writes nothing, if the cutover has been made.
@@ -102,11 +118,6 @@ func (c *connection) answerFromRedis(passed [][]string, last *commands.Invocatio
 		closed, stop := c.conn.WatchForClose()
 		defer stop()
 		gone = closed
-	}
-	if last.Command.Name == "SCRIPT LOAD" { // Redis cannot list its scripts, so the cutover could not copy them
-		start := c.out.Len()
-		_, _ = c.propose(&run{passed, commands.Scripted}, commands.Request{}, 0) // clients load again on NOSCRIPT
-		c.out.Truncate(start)
 	}
 	replies, err := c.passToRedis(passed, gone)
 	if errors.Is(err, upstream.ErrSwitched) {
