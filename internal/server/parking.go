@@ -169,7 +169,9 @@ func (c *connection) finish(w *wait, done commands.Completion, closed <-chan str
 	case <-closed:
 		c.closing = true
 	default:
-		if c.out.Raw(done.Reply); c.flush() {
+		if hasHungUp(c.conn.Conn) {
+			c.closing = true
+		} else if c.out.Raw(done.Reply); c.flush() {
 			c.holdInvalidations()
 			return
 		}
