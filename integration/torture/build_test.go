@@ -24,6 +24,7 @@ import (
 var rewrites = map[string]string{
 	"time.Now()":                   "inject.Now()",
 	"f.File.WriteAt(data, offset)": "inject.WriteAt(f.File, data, offset)",
+	"segmentBytes = 16 << 20":      "segmentBytes = inject.SegmentBytes",
 	"syncData(f.File)":             "inject.Sync(f.File, syncData)",
 }
 

@@ -112,13 +112,15 @@ func (n *nemesis) machineFaults() []fault {
 		}
 	}
 	return []fault{
-		{"clock jump", anywhere, func(m *harness.Member) func() {
-			jump := func() {
-				seconds := pick(n.Rand, []int64{0, 1, 60, 3600, 400 * 86400}) * pick(n.Rand, []int64{-1, 1})
-				n.afflict(m, func(f *inject.Faults) { f.ClockSeconds = seconds })
+		// The clocks are never put right, so each later leader has a different one.
+		{"clock jumps", anywhere, func(*harness.Member) func() {
+			jump := func(direction int64) {
+				for _, m := range n.Members {
+					n.afflict(m, func(f *inject.Faults) { f.ClockSeconds += direction * pick(n.Rand, []int64{1, 60, 3600, 400 * 86400}) })
+				}
 			}
-			jump()
-			return jump // so the members' clocks go on disagreeing
+			jump(1)
+			return func() { jump(-1) }
 		}},
 		{"slow disk", oneProcess, func(m *harness.Member) func() {
 			n.afflict(m, func(f *inject.Faults) { f.SyncDelay = between(n.Rand, 10*time.Millisecond, 500*time.Millisecond) })

@@ -47,7 +47,7 @@ func startRig(t *testing.T, s shape, flags ...string) *rig {
 	require.NoError(t, err)
 	r := &rig{t: t, network: newNetwork(t), clients: map[*harness.Member]*redis.Client{}, machines: map[*harness.Member]*inject.Faults{}}
 	r.Cluster = harness.New(t, harness.Options{Members: s.voters, Flags: flags, Prepare: func(m *harness.Member) {
-		m.Wrapper = []string{"sh", "-c", `shift; exec "$0" "$@"`, binary}
+		m.Program = binary
 		m.Env = append(m.Env, inject.Variable+"="+faultsFile(m))
 		r.clients[m], r.machines[m] = m.Client(), &inject.Faults{}
 	}})

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -47,27 +48,36 @@ type round struct {
 	history *history
 
 	ctx     context.Context // ends when the clients are to stop
+	end     context.CancelFunc
 	workers sync.WaitGroup
-	spawned uint64
 
 	mu         sync.Mutex
+	spawned    uint64
 	violations map[string]int
+}
+
+func newRound(cluster *rig, seed uint64, historyDir string) *round {
+	r := &round{rig: cluster, seed: seed, began: time.Now(), violations: map[string]int{}}
+	r.history = newHistory(r, historyDir)
+	r.ctx, r.end = context.WithCancel(r.t.Context())
+	return r
+}
+
+func (r *round) stopClients() {
+	r.end()
+	r.workers.Wait()
 }
 
 // runRound injects faults until enough says so, and returns how many.
 func runRound(t *testing.T, s shape, seed uint64, enough func(*nemesis) bool) (faults int) {
 	dir := keptIfFailed(t, seed)
-	r := &round{rig: startRig(t, s, "--snapshot-after", "16KiB"), seed: seed, began: time.Now(), violations: map[string]int{}}
-	r.history = newHistory(r, dir)
+	r := newRound(startRig(t, s, "--snapshot-after", "16KiB"), seed, dir)
+	defer r.stopClients()
 	workloads := map[string]workload{
 		"registers": &registers{round: r}, "ledger": &ledger{round: r}, "once": &resends{round: r},
 		"locks": &exclusion{round: r}, "fairness": &fairness{round: r}, "leases": &leases{round: r},
 		"events": &events{round: r}, "queue": &queue{round: r}, "replicas": &replicas{round: r},
 	}
-	ctx, stop := context.WithCancel(t.Context())
-	defer r.workers.Wait()
-	defer stop()
-	r.ctx = ctx
 	for _, name := range slices.Sorted(maps.Keys(workloads)) {
 		workloads[name].start()
 	}
@@ -81,14 +91,17 @@ func runRound(t *testing.T, s shape, seed uint64, enough func(*nemesis) bool) (f
 		harness.Eventually(t, "evidence from "+name, func() bool { return w.evidence() > 0 })
 		evidence[name] = w.evidence()
 	}
-	stop()
-	r.workers.Wait()
+	r.stopClients()
 	inspector := r.newClient("inspector", nil, patient)
 	defer inspector.hangUp()
 	for _, name := range slices.Sorted(maps.Keys(workloads)) {
 		workloads[name].check(inspector)
 	}
-	t.Logf("seed %d, %d faults, checked %v", seed, n.faults, evidence)
+	installs := 0
+	for _, m := range r.Members {
+		installs += strings.Count(m.Log(), "catching up from the leader's snapshot")
+	}
+	t.Logf("seed %d: %d faults, %s terms, %d snapshot installs; checked %v", seed, n.faults, r.Leader().Info()["raft_term"], installs, evidence)
 	return n.faults
 }
 

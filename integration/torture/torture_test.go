@@ -10,6 +10,8 @@ import (
 	"os"
 	"testing"
 	"time"
+
+	"github.com/redis/go-redis/v9/logging"
 )
 
 var (
@@ -23,6 +25,7 @@ var (
 var scratch string
 
 func TestMain(m *testing.M) {
+	logging.Disable() // go-redis reports every failed dial
 	var err error
 	if scratch, err = os.MkdirTemp("", "park-faulty-"); err != nil {
 		log.Fatal(err)

@@ -16,6 +16,9 @@ import (
 // Variable is the environment variable that names the file of Faults, in JSON.
 const Variable = "TORTURE_FAULTS"
 
+// SegmentBytes makes log files roll over often. Until one does, a leader can still send what it has trimmed.
+const SegmentBytes = 256 << 10
+
 const (
 	pollInterval = 20 * time.Millisecond
 	// lastWriteTime is how long a power cut waits for a write to tear.
