@@ -31,6 +31,7 @@ func serveCommand() *cobra.Command {
 			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 			context.AfterFunc(ctx, stop) // a second signal ends the process at once
 			defer stop()
+			paceCollector(ctx)
 			for {
 				if err := options.serve(ctx); !errors.Is(err, cluster.ErrRestart) || ctx.Err() != nil {
 					return err
