@@ -1,7 +1,7 @@
 GOLANGCI_LINT = go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 MODULES = $(dir $(shell git ls-files '*go.mod'))
 
-.PHONY: build test lint cluster bench torture fuzz docs dist
+.PHONY: build test test-clients test-race lint cluster bench torture fuzz docs dist
 
 build:
 	CGO_ENABLED=0 go build -o bin/park ./cmd/park
@@ -9,6 +9,12 @@ build:
 # Tests run the binary, which Go's cache of test results knows nothing of.
 test:
 	go test -count=1 ./...
+
+test-clients:
+	cd integration/stock && npm ci --no-audit --no-fund && go test -count=1 ./...
+
+test-race:
+	go test -count=1 -race ./resp ./pubsub ./internal/keyspace ./internal/cluster/... ./clientlib/... ./integration/torture
 
 lint:
 	set -e; for module in $(MODULES); do (cd $$module; $(GOLANGCI_LINT) run ./...; go vet ./...); done
@@ -25,6 +31,14 @@ cluster: build
 bench: build
 	go build -C integration/race -o $(CURDIR)/bin/race .
 	bin/race -park bin/park $(RACE)
+
+torture:
+	go test ./integration/torture -count=1 -v -timeout 0 -run TestLongRun -duration $(or $(DURATION),5m) -seed $(or $(SEED),0)
+
+fuzz:
+	git grep -o 'func Fuzz[A-Za-z]*' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
+		go test ./$$(dirname $$file) -run '^$$' -fuzz "^$$target$$" -fuzztime $(or $(FUZZTIME),30s) || exit; \
+	done
 
 docs:
 	go test ./commands -run TestTheReferenceIsCurrent -update
