@@ -31,7 +31,7 @@ func NewTable() *Table {
 	t.addRedisTypes()
 	t.add(GroupScripting, scriptCommands())
 	t.add(GroupConnection, connectionCommands())
-	t.add(GroupUsers, userCommands())
+	t.add(GroupUsers, t.userCommands())
 	t.add(GroupServer, serverCommands())
 	t.add(GroupServer, memberCommands())
 	t.add(GroupServer, cutoverCommands())

@@ -11,11 +11,11 @@ import (
 	"github.com/park/park/resp"
 )
 
-func userCommands() []Command {
+func (t *Table) userCommands() []Command {
 	const flags = Admin | NoScript
 	return []Command{
 		{
-			Name: "ACL SETUSER", Syntax: "username [rule...]", Flags: flags, run: setUser, rewrite: hidePasswords,
+			Name: "ACL SETUSER", Syntax: "username [rule...]", Flags: flags, run: setUser, rewrite: t.hidePasswords,
 			Summary: "Makes or changes a user, on every member.",
 		},
 		{Name: "ACL DELUSER", Syntax: "username...", Flags: flags, run: deleteUsers, Summary: "Removes users, and closes their connections."},
@@ -27,13 +27,13 @@ func userCommands() []Command {
 	}
 }
 
-func hidePasswords(words []string) ([]string, error) {
+func (t *Table) hidePasswords(words []string) ([]string, error) {
 	const firstRule = 3
 	hidden := slices.Clone(words)
 	for i := firstRule; i < len(hidden); i++ {
 		hidden[i] = acl.HidePassword(hidden[i])
 		// A rule that is wrong may be a password without its >, so it must not reach the log either.
-		if err := new(acl.User).Apply(strings.Replace(hidden[i], "!", "#", 1), func(string) bool { return true }); err != nil {
+		if err := new(acl.User).Apply(strings.Replace(hidden[i], "!", "#", 1), t.isRuleName); err != nil {
 			return nil, ruleError(i-firstRule, err)
 		}
 	}

@@ -136,7 +136,7 @@ func TestNoSecretIsShownStoredOrSent(t *testing.T) {
 	for _, command := range []string{
 		"AUTH " + mistyped, "AUTH " + mistyped + " ann", "HELLO 2 AUTH " + mistyped, "HELLO " + mistyped, "AUTH a b " + mistyped,
 		"ACL SETUSER ann " + mistyped, "ACL SETUSER ann <" + mistyped, "ACL SETUSER ann #" + mistyped, "ACL SETUSER default >" + mistyped,
-		"CONFIG SET requirepass " + mistyped,
+		"ACL SETUSER ann +" + mistyped, "CONFIG SET requirepass " + mistyped,
 		"PARK.SESSION KEEPALIVE " + handle, "PARK.SESSION INFO " + handle, "PARK.SESSION KILL " + handle,
 		"PARK.SET d n v " + handle, "PARK.LOCK l TTL " + handle, "PARK.DEL d n",
 	} {
