@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/park/park/clientlib/parktest"
 	"github.com/park/park/integration/harness"
 )
 
@@ -65,8 +66,8 @@ func TestVerbsOutliveTheLeader(t *testing.T) {
 func TestVerbsComeBackAfterSilence(t *testing.T) {
 	t.Parallel()
 	cluster, sh := startCluster(t, 1)
-	cable := newCable(t, cluster.Addrs()[0])
-	cut := shellAt(t, cable.addr())
+	proxy := parktest.NewProxy(t, cluster.Addrs()[0])
+	cut := shellAt(t, proxy.Addr())
 	holder := sh.start("lock", "job", "--", "sh", "-c", idle)
 	holder.await("running")
 	waiter := cut.start("lock", "--ttl", "3s", "--wait", "forever", "job", "--", "echo", "ran")
@@ -78,13 +79,13 @@ func TestVerbsComeBackAfterSilence(t *testing.T) {
 	watch.await("listed")
 	sh.awaitOutput("waiting", "locks")
 
-	cable.silence()
+	proxy.Silence()
 	sh.ok("set", "config", "limit", "missed")
 	assert.Equal(t, 76, chief.exitCode())
 	harness.Eventually(t, "only the holder's session is left", func() bool { return len(decode[[]struct{}](t, sh.ok("sessions", "--json"))) == 1 })
 	sh.fails(66, "no such node", "get", "web", "web-1")
 
-	cable.mend()
+	proxy.Reset()
 	holder.signal(syscall.SIGTERM)
 	assert.Zero(t, waiter.exitCode())
 	assert.Equal(t, "ran\n", waiter.stdout.String())

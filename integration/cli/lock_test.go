@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/park/park/clientlib/parktest"
 	"github.com/park/park/integration/harness"
 )
 
@@ -81,7 +82,7 @@ func TestLockExcludesQueuesAndForwardsSignals(t *testing.T) {
 	holder := sh.start("lock", "--owner", "first", "job", "--", "sh", "-c",
 		`for s in HUP INT QUIT USR1 USR2; do trap "echo got $s" $s; done; trap 'exit 9' TERM; echo running; for i in $(seq 600); do sleep 0.1 & wait; done`)
 	holder.await("running")
-	sh.fails(75, "job: the lock is held by another", "lock", "job", "--", "echo", "ran")
+	sh.fails(75, `"job": the lock is held by another`, "lock", "job", "--", "echo", "ran")
 	sh.fails(75, "held by another", "lock", "--wait", "50ms", "job", "--", "echo", "ran")
 
 	quitter := sh.start("lock", "--wait", "forever", "job", "--", "echo", "ran")
@@ -130,22 +131,22 @@ func TestTheGroupIsGoneBeforeTheLockIsFree(t *testing.T) {
 	cluster, _ := startCluster(t, 1)
 	for name, c := range map[string]struct {
 		flag  string
-		fault func(*process, *cable)
+		fault func(*process, *parktest.Proxy)
 		code  int
 	}{
-		"silent network":             {"--wait=0", func(_ *process, c *cable) { c.silence() }, 76},
-		"silent network, --at-least": {"--at-least=1s", func(_ *process, c *cable) { c.silence() }, 76},
-		"park is killed":             {"--wait=0", func(p *process, _ *cable) { p.signal(syscall.SIGKILL) }, -1},
-		"park is frozen":             {"--wait=0", func(p *process, _ *cable) { p.signal(syscall.SIGSTOP) }, 76},
+		"silent network":             {"--wait=0", func(_ *process, c *parktest.Proxy) { c.Silence() }, 76},
+		"silent network, --at-least": {"--at-least=1s", func(_ *process, c *parktest.Proxy) { c.Silence() }, 76},
+		"park is killed":             {"--wait=0", func(p *process, _ *parktest.Proxy) { p.signal(syscall.SIGKILL) }, -1},
+		"park is frozen":             {"--wait=0", func(p *process, _ *parktest.Proxy) { p.signal(syscall.SIGSTOP) }, 76},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w, cable := newWitness(t), newCable(t, cluster.Addrs()[0])
-			p := shellAt(t, cable.addr()).start("lock", "--ttl", "4s", c.flag, name, "--", "sh", "-c",
+			w, proxy := newWitness(t), parktest.NewProxy(t, cluster.Addrs()[0])
+			p := shellAt(t, proxy.Addr()).start("lock", "--ttl", "4s", c.flag, name, "--", "sh", "-c",
 				w.stubborn()+"trap 'echo warned' TERM; echo running; wait; wait")
 			p.await("running")
 			require.False(t, w.allGone())
-			c.fault(p, cable)
+			c.fault(p, proxy)
 
 			require.NoError(t, cluster.Members[0].Client().Do(t.Context(), "PARK.LOCK", name, "TTL", 1000, "WAIT", 20000).Err())
 			assert.True(t, w.allGone())
@@ -178,5 +179,20 @@ func TestKillingParkEndsACommandUnderNestedLocks(t *testing.T) {
 	p.await("running")
 	p.signal(syscall.SIGKILL)
 	require.NoError(t, cluster.Members[0].Client().Do(t.Context(), "PARK.LOCK", "outer", "TTL", 1000, "WAIT", 20000).Err())
+	assert.True(t, w.allGone())
+}
+
+func TestACommandDoesNotOutliveItsGuard(t *testing.T) {
+	t.Parallel()
+	pgrep := harness.Need(t, "pgrep")
+	_, sh := startCluster(t, 1)
+	w := newWitness(t)
+	p := sh.start("lock", "job", "--", "sh", "-c", w.stubborn()+idle)
+	p.await("running")
+	search := sh.program(pgrep, "-P", strconv.Itoa(p.Process.Pid), "-f", "as-guard")
+	require.NoError(t, search.Run())
+	require.NoError(t, syscall.Kill(decode[int](t, search.stdout.String()), syscall.SIGKILL))
+	assert.Equal(t, 1, p.exitCode())
+	assert.Contains(t, p.stderr.String(), "guard")
 	assert.True(t, w.allGone())
 }

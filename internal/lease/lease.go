@@ -109,7 +109,7 @@ func (t Terms) obtain(ctx context.Context, try func(ctx context.Context, wait bo
 	case err != nil && ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case err != nil:
-		return nil, fmt.Errorf("%s: %w", t.Name, err)
+		return nil, fmt.Errorf("%q: %w", t.Name, err)
 	}
 	return l, nil
 }
