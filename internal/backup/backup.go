@@ -3,6 +3,8 @@
 package backup
 
 import (
+	"bufio"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -10,6 +12,9 @@ import (
 
 	"github.com/park/park/internal/keyspace"
 )
+
+// readBytes is enough that Restore adds no buffer of its own, which would hide what follows the snapshot.
+const readBytes = 1 << 20
 
 // Write makes a backup of the snapshot that stream writes.
 func Write(w io.Writer, stream func(io.Writer) error) error {
@@ -23,22 +28,22 @@ func Write(w io.Writer, stream func(io.Writer) error) error {
 
 // Read returns a store with the backup's state, which the caller closes.
 func Read(r io.Reader) (*keyspace.Store, error) {
-	snapshot, err := gzip.NewReader(r)
+	unpacked, err := gzip.NewReader(r)
 	if errors.Is(err, gzip.ErrHeader) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil, errors.New("it is not a Park backup")
 	}
 	if err != nil {
 		return nil, err
 	}
-	store := keyspace.New()
+	store, snapshot := keyspace.New(), bufio.NewReaderSize(unpacked, readBytes)
 	if err := store.Restore(snapshot); err != nil {
 		store.Close()
 		return nil, err
 	}
 	// Only a read that reaches the end compares the checksum.
-	if _, err := io.Copy(io.Discard, snapshot); err != nil {
+	if _, err := snapshot.ReadByte(); !errors.Is(err, io.EOF) {
 		store.Close()
-		return nil, fmt.Errorf("it is damaged or incomplete: %w", err)
+		return nil, fmt.Errorf("it is damaged or incomplete: %w", cmp.Or(err, errors.New("there is more after its end")))
 	}
 	return store, nil
 }

@@ -78,6 +78,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		"not a Park backup":     []byte("REDIS0011 and so on"),
 		"not a Park snapshot":   pack(t, []byte("some other archive")),
 		"has snapshot format 2": pack(t, newer),
+		"more after its end":    pack(t, append(slices.Clone(snapshot), 0)),
 		"damaged or incomplete": append(pack(t, snapshot), "and more than that"...),
 	} {
 		_, err := read(t, file)

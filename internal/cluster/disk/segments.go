@@ -16,8 +16,7 @@ const (
 	largeWriteBytes = 64 << 10
 )
 
-// zeros is never written to.
-var zeros [zeroAheadBytes]byte
+var zeros [zeroAheadBytes]byte //nolint:gochecknoglobals // it is never written to
 
 // segmentFiles gives raft-wal files that sync about three times as fast as its own.
 // It preallocates, and a write to such space makes the file system commit its journal
