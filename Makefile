@@ -11,7 +11,8 @@ test:
 	go test -count=1 ./...
 
 test-clients:
-	cd integration/stock && npm ci --no-audit --no-fund && go test -count=1 ./...
+	npm ci --prefix integration/stock/node --no-audit --no-fund
+	go test -C integration/stock -count=1 ./...
 
 test-race:
 	go test -count=1 -race ./resp ./pubsub ./internal/keyspace ./internal/cluster/... ./clientlib/... ./integration/torture

@@ -95,6 +95,9 @@ func (tx *Tx) scan(s span, yield func(string, string) bool) {
 }
 
 func (tx *Tx) readChunk(s span, size int, chunk []record) []record {
+	if strings.HasPrefix(tx.hot.key, s.prefix) {
+		tx.cool()
+	}
 	visit := func(key, value string) bool {
 		if s.skipStart && key == s.start {
 			return true

@@ -71,6 +71,7 @@ func (s *Store) Update(change func(*Tx)) []Event {
 		undo: recycle(tx.undo), events: recycle(tx.events), scratch: tx.scratch,
 	}
 	change(tx)
+	tx.cool()
 	data.position = tx.Position
 	must(bunt.Commit())
 	return tx.events

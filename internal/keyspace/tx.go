@@ -22,6 +22,7 @@ type Tx struct {
 	events   []Event
 	overlays []*overlay
 	scratch  wire.Buf
+	hot      hotRecord
 
 	// A reader's.
 	workAtPause int
@@ -47,9 +48,13 @@ func (tx *Tx) Get(key string) (value string, ok bool) {
 			return was.value, was.exists
 		}
 	}
-	value, err := tx.bunt.Get(key)
+	if value, ok = tx.hot.value, key == tx.hot.key && key != ""; !ok {
+		var err error
+		value, err = tx.bunt.Get(key)
+		ok = err == nil
+	}
 	tx.work += 1 + len(value)/readBytesPerWork
-	return value, err == nil
+	return value, ok
 }
 
 // Set stores value at key.
@@ -80,14 +85,9 @@ func (tx *Tx) write(key string, next slot) (was slot) {
 		panic("keyspace: a write inside View")
 	}
 	tx.work += 1 + (len(key)+len(next.value))/writtenBytesPerWork
-	var err error
+	was = tx.store(key, next)
 	if next.exists {
-		was.value, was.exists, err = tx.bunt.Set(key, next.value, nil)
-		must(err)
 		tx.data.account(key, next.value, +1)
-	} else {
-		was.value, err = tx.bunt.Delete(key)
-		was.exists = err == nil
 	}
 	if was.exists {
 		tx.data.account(key, was.value, -1)

@@ -51,7 +51,7 @@ func (d *Domain) save(tx *keyspace.Tx) {
 		tx.Delete(d.prefix(keyspace.DomainIDs))
 		return
 	}
-	tx.Put(keyspace.Domains+d.Name, tx.Record().Int(d.id).Int(d.Revision).Int(d.Nodes).Int(d.offered).
+	tx.PutOften(keyspace.Domains+d.Name, tx.Record().Int(d.id).Int(d.Revision).Int(d.Nodes).Int(d.offered).
 		Bool(d.Deletable).Int(d.Creator.Session).Text(d.Creator.User))
 }
 
