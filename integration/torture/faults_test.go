@@ -146,9 +146,14 @@ func (n *nemesis) machineFaults() []fault {
 		{"snapshots", anywhere, func(m *harness.Member) func() {
 			lift := n.network.impose(rule{loss: 1, matches: func(f flow) bool { return f.touches(m.Name) }})
 			through := pick(n.Rand, slices.DeleteFunc(slices.Clone(n.Members), func(other *harness.Member) bool { return other == m }))
-			ctx, stop := context.WithCancel(n.ctx)
-			n.workers.Go(func() { _ = n.forceSnapshots(ctx, through) }) // other faults may be in its way
-			return func() { stop(); lift() }
+			ctx, stop := context.WithTimeout(n.ctx, 3*time.Second)
+			n.workers.Go(func() {
+				defer stop()
+				for n.forceSnapshots(ctx, through) != nil && ctx.Err() == nil { // other faults may be in its way
+					time.Sleep(*pauseFlag)
+				}
+			})
+			return func() { <-ctx.Done(); lift() }
 		}},
 	}
 }
