@@ -68,8 +68,8 @@ func (r *round) stopClients() {
 	r.workers.Wait()
 }
 
-// runRound injects faults until enough says so, and returns how many.
-func runRound(t *testing.T, s shape, seed uint64, enough func(*nemesis) bool) (faults int) {
+// runRound injects faults until enough says so.
+func runRound(t *testing.T, s shape, seed uint64, enough func(*nemesis) bool) {
 	dir := keptIfFailed(t, seed)
 	r := newRound(startRig(t, s, "--snapshot-after", "16KiB"), seed, dir)
 	defer r.stopClients()
@@ -102,7 +102,6 @@ func runRound(t *testing.T, s shape, seed uint64, enough func(*nemesis) bool) (f
 		installs += strings.Count(m.Log(), "catching up from the leader's snapshot")
 	}
 	t.Logf("seed %d: %d faults, %s terms, %d snapshot installs; checked %v", seed, n.faults, r.Leader().Info()["raft_term"], installs, evidence)
-	return n.faults
 }
 
 func (r *round) now() time.Duration { return time.Since(r.began) }

@@ -62,7 +62,11 @@ func TestLongRun(t *testing.T) {
 	for seed := first; time.Since(began) < *durationFlag && !t.Failed(); seed++ {
 		length := min(*roundFlag, *durationFlag-time.Since(began))
 		t.Run(fmt.Sprint("seed ", seed, " on ", shapeOf(seed)), func(t *testing.T) {
-			faults += runRound(t, shapeOf(seed), seed, func(n *nemesis) bool { return n.now() > length })
+			earlier := faults
+			runRound(t, shapeOf(seed), seed, func(n *nemesis) bool {
+				faults = earlier + n.faults
+				return n.now() > length
+			})
 		})
 	}
 	t.Logf("seed %d: %d faults in %s", first, faults, time.Since(began).Round(time.Second))

@@ -65,7 +65,7 @@ func TestALeaderServesNoReadBehindAFollowersAcknowledgement(t *testing.T) {
 
 func TestALeaderWhoseDiskHangsIsReplaced(t *testing.T) {
 	t.Parallel()
-	r := startRig(t, shape{3, false})
+	r := startRig(t, shape{3, false}, "--failure-timeout", "1s")
 	old := r.Leader()
 	other := r.votersBut(old)[0]
 	r.afflict(old, func(f *inject.Faults) { f.SyncHangs = true })
