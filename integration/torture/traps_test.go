@@ -39,8 +39,7 @@ func (r *rig) cutOff(members ...*harness.Member) (lift func()) {
 func TestADeposedLeaderAndItsObserverServeNoRead(t *testing.T) {
 	t.Parallel()
 	r := startRig(t, shape{3, true}, "--failure-timeout", "1s")
-	old := r.Leader()
-	r.set(old, "k", "old")
+	old := r.Leader() // idle, since an entry that cannot commit would hold its reads up anyway
 	r.cutOff(old, r.observer)
 	r.set(r.votersBut(old)[0], "k", "new")
 	throughObserver := make(chan error, 1)
