@@ -62,12 +62,12 @@ func (n *nemesis) linkFaults() []fault {
 			return rule{loss: 1, matches: func(f flow) bool { return f.touches(v) && f.dialer != v }}
 		}),
 		link("split", func(v string) rule {
-			side := append(n.others(v)[:(len(n.Members)-2)/2], v)
+			side := slices.Concat(n.others(v)[:(len(n.Members)-2)/2], []string{v})
 			return rule{hold: true, matches: func(f flow) bool { return slices.Contains(side, f.from) != slices.Contains(side, f.to) }}
 		}),
 		link("bridge", func(v string) rule {
 			others := n.others(v)
-			bridge, side := others[0], append(others[1:len(others)/2], v)
+			bridge, side := others[0], slices.Concat(others[1:len(others)/2], []string{v})
 			return rule{hold: true, matches: func(f flow) bool {
 				return !f.touches(bridge) && slices.Contains(side, f.from) != slices.Contains(side, f.to)
 			}}

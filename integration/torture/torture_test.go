@@ -43,6 +43,7 @@ func shapeOf(seed uint64) shape {
 func TestShortRun(t *testing.T) {
 	for _, seed := range []uint64{2, 3} {
 		t.Run(shapeOf(seed).String(), func(t *testing.T) {
+			t.Parallel()
 			runRound(t, shapeOf(seed), seed, func(n *nemesis) bool { return n.faults >= len(n.kinds) })
 		})
 	}
