@@ -84,7 +84,7 @@ func TestCategoriesAndNamesAreRedis(t *testing.T) {
 
 	theirNames, ourNames := list(theirs, "COMMAND LIST"), list(ours, "COMMAND LIST")
 	for _, name := range theirNames {
-		assert.NoError(t, ours.Do(ctx, "ACL", "SETUSER", "ann", "reset", "-"+name).Err(), name)
+		require.NoError(t, ours.Do(ctx, "ACL", "SETUSER", "ann", "reset", "-"+name).Err(), name)
 	}
 	// Redis puts containers in @slow, and these two do nothing in Park.
 	apart := []string{"cluster", "function|flush"}

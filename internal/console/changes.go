@@ -2,6 +2,7 @@ package console
 
 import (
 	"encoding/json"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -132,7 +133,10 @@ func followChanges(w http.ResponseWriter, v *visit) error {
 	for tick := time.Tick(burstInterval); ; {
 		// An empty burst goes out too, and keeps proxies from closing the stream.
 		b, err := in.take()
-		if err != nil || control.SetWriteDeadline(time.Now().Add(patience)) != nil || lines.Encode(b) != nil || control.Flush() != nil {
+		if err == nil {
+			err = errors.Join(control.SetWriteDeadline(time.Now().Add(patience)), lines.Encode(b), control.Flush())
+		}
+		if err != nil {
 			return nil //nolint:nilerr // the status has been sent, and the page connects again
 		}
 		select {
