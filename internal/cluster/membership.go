@@ -219,7 +219,7 @@ func (n *Node) promote(m peer.Member) error {
 	case n.remote(m).applied.Load()+maxPromotionLag < n.applier.index.Load():
 		return fmt.Errorf("%s has not caught up, so it cannot get a vote yet", m.ID.Name())
 	}
-	m.Observer = false
+	// The address stays as it is, Observer and all: Raft reads it without a lock while it replicates.
 	n.log.Info("giving a member a vote", "member", m.ID.Name())
 	return n.commitChange(n.raft.AddVoter(raft.ServerID(m.ID), raft.ServerAddress(m.String()), 0, changeTimeout))
 }
