@@ -32,6 +32,7 @@ func serveCommand() *cobra.Command {
 			context.AfterFunc(ctx, stop) // a second signal ends the process at once
 			defer stop()
 			paceCollector(ctx)
+			relaxTimers()
 			for {
 				if err := options.serve(ctx); !errors.Is(err, cluster.ErrRestart) || ctx.Err() != nil {
 					return err
