@@ -13,7 +13,11 @@ import (
 	"github.com/park/park/resp"
 )
 
-const chunkBytes = 16 << 10
+const (
+	chunkBytes = 16 << 10
+	// valueOverheadBytes is a string's header, and the rest of the record that it is part of.
+	valueOverheadBytes = 48
+)
 
 // A history holds the latest node and lock events, encoded so that they pin no log entries.
 type history struct {
@@ -24,9 +28,16 @@ type history struct {
 }
 
 type chunk struct {
+	span
+	bytes int
+	last  int64 // revision
+	names nameFilter
+}
+
+// A span is some events. Nodes' values are beside them, because the store usually holds the same bytes.
+type span struct {
 	events wire.Buf
-	last   int64 // revision
-	names  nameFilter
+	values []string
 }
 
 // A nameFilter is a Bloom filter that lets a reader skip chunks that lack its domain or lock.
@@ -36,42 +47,55 @@ func (f *nameFilter) add(hash uint64)      { f[hash>>6%16] |= 1 << (hash % 64) }
 func (f *nameFilter) has(hash uint64) bool { return f[hash>>6%16]&(1<<(hash%64)) != 0 }
 
 func (h *history) add(e *keyspace.Event) {
-	const fixedBytes = 80
-	size := fixedBytes + len(e.Name) + len(e.Node) + len(e.Value) + len(e.Owner)
-	if n := len(h.chunks); n == 0 || cap(h.chunks[n-1].events)-len(h.chunks[n-1].events) < size {
-		size = max(size, chunkBytes)
-		for h.bytes += size; h.bytes > h.limitBytes && len(h.chunks) > 0; h.chunks = h.chunks[1:] {
-			h.floor, h.bytes = h.chunks[0].last, h.bytes-cap(h.chunks[0].events)
-			h.chunks[0] = chunk{}
-		}
-		h.chunks = append(h.chunks, chunk{events: make(wire.Buf, 0, size)})
+	if n := len(h.chunks); n == 0 || h.chunks[n-1].bytes >= chunkBytes {
+		h.startChunk()
 	}
-	c := &h.chunks[len(h.chunks)-1]
+	c, value := &h.chunks[len(h.chunks)-1], e.Value
+	if e.Type.OfLock() {
+		value = strings.Clone(value)
+	}
+	before := len(c.events)
 	c.events = c.events.Byte(byte(e.Type)).Byte(e.DB).Int(e.Revision).Int(e.Revision - e.Step).Int(e.Version).Int(e.Token).
-		Text(e.Name).Text(e.Node).Text(e.Value).Text(e.Owner).Text(string(e.Reason))
-	c.last = e.Revision
+		Text(e.Name).Text(e.Node).Text(e.Owner).Text(string(e.Reason))
+	c.values, c.last = append(c.values, value), e.Revision
 	c.names.add(xxhash.Sum64String(e.Name))
+	size := len(c.events) - before + len(value) + valueOverheadBytes
+	c.bytes += size
+	for h.bytes += size; h.bytes > h.limitBytes && len(h.chunks) > 1; h.chunks = h.chunks[1:] {
+		h.floor, h.bytes = h.chunks[0].last, h.bytes-h.chunks[0].bytes
+		h.chunks[0] = chunk{}
+	}
 }
 
-// after returns the chunks that may have events of name, or with "" any, after a revision.
-// They can be read without the lock, because a chunk's bytes are only ever appended to.
-func (h *history) after(revision int64, name string) (chunks []string) {
+// startChunk expects events like the last ones.
+func (h *history) startChunk() {
+	var like span
+	if n := len(h.chunks); n > 0 {
+		like = h.chunks[n-1].span
+	}
+	h.chunks = append(h.chunks, chunk{span: span{make(wire.Buf, 0, len(like.events)+64), make([]string, 0, len(like.values)+1)}})
+}
+
+// after returns the spans that may have events of name, or with "" any, after a revision.
+// They can be read without the lock, because a chunk is only ever appended to.
+func (h *history) after(revision int64, name string) (spans []span) {
 	hash := xxhash.Sum64String(name)
 	for i := sort.Search(len(h.chunks), func(i int) bool { return h.chunks[i].last > revision }); i < len(h.chunks); i++ {
 		if c := &h.chunks[i]; name == "" || c.names.has(hash) {
-			chunks = append(chunks, wire.Freeze(c.events))
+			spans = append(spans, c.span)
 		}
 	}
-	return chunks
+	return spans
 }
 
-func eventsIn(chunks ...string) iter.Seq[keyspace.Event] {
+func eventsIn(spans ...span) iter.Seq[keyspace.Event] {
 	return func(yield func(keyspace.Event) bool) {
-		for _, encoded := range chunks {
-			for r := wire.Read(encoded); r.More(); {
+		for _, s := range spans {
+			r := wire.Read(wire.Freeze(s.events))
+			for _, value := range s.values {
 				e := keyspace.Event{
 					Type: keyspace.EventType(r.Byte()), DB: r.Byte(), Revision: r.Int(), Step: r.Int(), Version: r.Int(), Token: r.Int(),
-					Name: r.Text(), Node: r.Text(), Value: r.Text(), Owner: r.Text(), Reason: keyspace.Reason(r.Text()),
+					Name: r.Text(), Node: r.Text(), Owner: r.Text(), Reason: keyspace.Reason(r.Text()), Value: value,
 				}
 				if e.Step = e.Revision - e.Step; !yield(e) {
 					return

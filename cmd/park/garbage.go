@@ -10,9 +10,9 @@ import (
 
 const (
 	// minGarbageBytes keeps a server with little data from collecting many times a second.
-	minGarbageBytes = 16 << 20
+	minGarbageBytes = 12 << 20
 	// minGarbagePercent of the live heap is less than Go's 100, since that heap is mostly data that stays.
-	minGarbagePercent = 50
+	minGarbagePercent = 30
 	maxGarbagePercent = 400
 )
 

@@ -20,8 +20,8 @@ const (
 	resendTime  = time.Second
 
 	maxBatchBytes = 512 << 10
-	// maxBatchesInFlight makes requests gather while earlier ones are on their way.
-	maxBatchesInFlight = 2
+	// busyRequests in a batch show that an entry's cost matters more than its delay.
+	busyRequests = 6
 )
 
 var (
@@ -93,7 +93,7 @@ func (o *outbox) add(p *Proposal, req *commands.Request, scripted bool) (wake bo
 		o.sequence++
 		b = &batch{sequence: o.sequence, requests: make(wire.Buf, 0, o.lastSize+o.lastSize/4)}
 		o.batches = append(o.batches, b)
-		wake = len(o.batches) <= maxBatchesInFlight
+		wake = len(o.batches) == len(o.sendable())
 	}
 	b.requests = fsm.AppendRequest(b.requests, req)
 	b.proposals = append(b.proposals, p)
@@ -101,12 +101,20 @@ func (o *outbox) add(p *Proposal, req *commands.Request, scripted bool) (wake bo
 	return wake
 }
 
+// sendable returns the batches that may be on their way. Requests gather behind them.
+func (o *outbox) sendable() []*batch {
+	if len(o.batches) > 1 && len(o.batches[0].proposals) >= busyRequests {
+		return o.batches[:1]
+	}
+	return o.batches[:min(len(o.batches), 2)]
+}
+
 // take appends the batches to send on a route.
 func (o *outbox) take(origin waits.Origin, r route, into []fsm.Batch) []fsm.Batch {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	var after uint64
-	for _, b := range o.batches[:min(len(o.batches), maxBatchesInFlight)] {
+	for _, b := range o.sendable() {
 		if b.route != r {
 			b.sent, b.route, o.lastSize = true, r, min(len(b.requests), 32<<10)
 			into = append(into, fsm.Batch{
@@ -125,7 +133,7 @@ func (o *outbox) resolve(replies []fsm.Reply) (wake bool) {
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	wake = len(o.batches) > maxBatchesInFlight
+	wake = len(o.batches) > len(o.sendable())
 	for _, reply := range replies {
 		if len(o.batches) == 0 || o.batches[0].sequence != reply.Sequence {
 			continue // it timed out

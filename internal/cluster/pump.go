@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"errors"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -31,6 +32,7 @@ func (n *Node) pump() {
 	p := proposer{node: n}
 	var batches []fsm.Batch
 	for n.ctx.Err() == nil {
+		runtime.Gosched() // connections that are ready to run add their requests first
 		switch r := n.reign(); r.leader {
 		case "":
 		case n.self.ID:

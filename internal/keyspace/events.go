@@ -7,7 +7,7 @@ type EventType uint8
 
 // The types of event. The comments name the fields that each one sets.
 const (
-	NodeCreated EventType = iota + 1 // Revision, Name (the domain), Node, Version, Value
+	NodeCreated EventType = iota + 1 // Revision, Name (the domain), Node, Version, Value (part of the stored record)
 	NodeUpdated                      // the same
 	NodeDeleted                      // the same, with Reason in place of Value
 

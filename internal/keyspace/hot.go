@@ -14,9 +14,7 @@ func (tx *Tx) PutOften(key string, record wire.Buf) {
 	if key != tx.hot.key {
 		tx.cool()
 	}
-	tx.scratch = record
-	value := string(record)
-	tx.Set(key, value)
+	value := tx.Put(key, record)
 	tx.hot.key, tx.hot.value = key, value
 }
 

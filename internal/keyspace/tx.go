@@ -65,10 +65,12 @@ func (tx *Tx) Set(key, value string) {
 // Record starts an encoding for Put, in a buffer that the next Record reuses.
 func (tx *Tx) Record() wire.Buf { return tx.scratch[:0] }
 
-// Put stores a copy of record at key.
-func (tx *Tx) Put(key string, record wire.Buf) {
+// Put stores a copy of record at key, and returns the copy.
+func (tx *Tx) Put(key string, record wire.Buf) string {
 	tx.scratch = record
-	tx.Set(key, string(record))
+	stored := string(record)
+	tx.Set(key, stored)
+	return stored
 }
 
 // Delete removes the record at key, and reports whether there was one.

@@ -76,11 +76,14 @@ func (d *Domain) Update(tx *keyspace.Tx, actor sessions.Actor, n *Node, change C
 	if err := n.permitChange(actor, change); err != nil {
 		return err
 	}
-	if change.Value != n.Value {
+	differs := change.Value != n.Value
+	if differs {
 		n.Value, n.Version, n.Revision = change.Value, n.Version+1, tx.NextRevision()
-		d.changed(tx, keyspace.NodeUpdated, n)
 	}
 	n.save(tx, d.nodeKey(n.Name), actor, change)
+	if differs {
+		d.changed(tx, keyspace.NodeUpdated, n)
+	}
 	return nil
 }
 
@@ -101,9 +104,10 @@ func (n *Node) save(tx *keyspace.Tx, key string, actor sessions.Actor, change Ch
 		sessions.Move(tx, key, n.Session, actor.Session)
 		n.Session = actor.Session
 	}
-	tx.Put(key, tx.Record().Int(n.Version).Int(n.Revision).Int(n.Created).
+	stored := tx.Put(key, tx.Record().Int(n.Version).Int(n.Revision).Int(n.Created).
 		Byte(byte(n.Policy)).Int(n.Creator.Session).Text(n.Creator.User).
 		Int(n.Session).Int(n.Deadline).Rest(n.Value))
+	n.Value = stored[len(stored)-len(n.Value):] // so that the history shares it, and keeps no log entry alive
 }
 
 func (d *Domain) changed(tx *keyspace.Tx, how keyspace.EventType, n *Node) {

@@ -12,11 +12,11 @@ import (
 
 const (
 	zeroAheadBytes = 1 << 20
+	// zeroPieceBytes keeps the kernel from caching the zeros in huge pages, which are slower to sync.
+	zeroPieceBytes = 16 << 10
 	// largeWriteBytes is where writing twice starts to cost more than the journal does.
 	largeWriteBytes = 64 << 10
 )
-
-var zeros [zeroAheadBytes]byte //nolint:gochecknoglobals // it is never written to
 
 // segmentFiles gives raft-wal files that sync about three times as fast as its own.
 // It preallocates, and a write to such space makes the file system commit its journal
@@ -81,11 +81,18 @@ func (f *segmentFile) WriteAt(data []byte, offset int64) (n int, err error) {
 	if end := offset + int64(n); err == nil && end > f.size {
 		f.size = end
 		if f.room.Measure() > 2*zeroAheadBytes && len(data) < largeWriteBytes {
-			ahead, _ := f.File.WriteAt(zeros[:], end) // only an optimisation
-			f.size += int64(ahead)
+			f.zeroAhead()
 		}
 	}
 	return n, err
+}
+
+func (f *segmentFile) zeroAhead() {
+	zeros := make([]byte, zeroPieceBytes)
+	for range zeroAheadBytes / zeroPieceBytes {
+		written, _ := f.File.WriteAt(zeros, f.size) // only an optimisation
+		f.size += int64(written)
+	}
 }
 
 func (f *segmentFile) Sync() error { return syncData(f.File) }
