@@ -182,3 +182,10 @@ func (c *Call) page(scan func(prefix, from string, yield func(string) bool)) []s
 	})
 	return names
 }
+
+// spill keeps a long reply out of one buffer, whose every growth would copy it while writers wait.
+func (c *Call) spill() {
+	if c.x.Spill != nil {
+		c.x.Spill()
+	}
+}

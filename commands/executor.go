@@ -59,6 +59,8 @@ type Notice struct {
 type Executor struct {
 	// Limits apply to writes.
 	Limits Limits
+	// Spill, if set, is called between the parts of a long reply to a Read, and may move what is in Out.
+	Spill func()
 	// Completions and Notices pile up until the caller takes them.
 	Completions []Completion
 	Notices     []Notice

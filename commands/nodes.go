@@ -266,6 +266,7 @@ func listNodes(c *Call) error {
 	for _, name := range names {
 		n, _ := d.Get(c.Tx, name)
 		c.writeNode(&n, 0)
+		c.spill()
 	}
 	return nil
 }

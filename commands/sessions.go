@@ -124,6 +124,7 @@ func listSessions(c *Call) error {
 	c.Out.Array(len(page))
 	for i := range page {
 		c.writeSession(&page[i], 0)
+		c.spill()
 	}
 	return nil
 }

@@ -21,6 +21,8 @@ type Entry struct {
 	Now     int64
 	Wall    int64
 	Limits  commands.Limits
+	// Resting says that nothing expires in this entry, to leave clients their share during a mass expiry.
+	Resting bool
 	// Gone are the origins whose waiters have lost their connections.
 	Gone     []waits.Origin
 	Outcomes []commands.Outcome
@@ -58,7 +60,7 @@ func (e *Entry) Encode() []byte {
 		size += 64 + len(e.Batches[i].Requests)
 	}
 	b := make(wire.Buf, 0, size).Byte(entryVersion).Uint(e.Term).Uint(e.Settled).Int(e.Now).Int(e.Wall).
-		Int(e.Limits.NameBytes).Int(e.Limits.ValueBytes).Int(e.Limits.DataBytes)
+		Int(e.Limits.NameBytes).Int(e.Limits.ValueBytes).Int(e.Limits.DataBytes).Bool(e.Resting)
 	b = b.Len(len(e.Gone))
 	for _, origin := range e.Gone {
 		b = b.Text(origin.Member).Int(origin.Boot)
@@ -85,7 +87,7 @@ func DecodeEntry(data []byte) (Entry, error) {
 	}
 	e := Entry{
 		Term: r.Uint(), Settled: r.Uint(), Now: r.Int(), Wall: r.Int(),
-		Limits: commands.Limits{NameBytes: r.Int(), ValueBytes: r.Int(), DataBytes: r.Int()},
+		Limits: commands.Limits{NameBytes: r.Int(), ValueBytes: r.Int(), DataBytes: r.Int()}, Resting: r.Bool(),
 	}
 	for range r.Len() {
 		e.Gone = append(e.Gone, waits.Origin{Member: r.Text(), Boot: r.Int()})

@@ -12,8 +12,8 @@ import (
 	"github.com/park/park/resp"
 )
 
-// sweepBudget is about two milliseconds of expiry, in records changed, for each entry.
-const sweepBudget = 2500
+// sweepBudget is a few milliseconds of expiry, in records changed, for each entry.
+const sweepBudget = 1000
 
 // A Reply answers one of this member's requests.
 type Reply struct {
@@ -89,7 +89,9 @@ func (m *Machine) run(tx *keyspace.Tx, e *Entry, batches []Batch, replyTo waits.
 	tx.Now, tx.Wall = max(tx.Now, e.Now), e.Wall
 	m.executor.Limits = e.Limits
 	m.executor.Disconnect(tx, e.Gone)
-	m.executor.Sweep(tx, sweepBudget)
+	if !e.Resting {
+		m.executor.Sweep(tx, sweepBudget)
+	}
 	for i := range batches {
 		batch := &batches[i]
 		if !admit(tx, batch) {

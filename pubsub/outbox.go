@@ -69,8 +69,8 @@ func (o *Outbox) Hold() {
 	o.holding = true
 }
 
-// Reply writes replies after the messages that are queued, and waits until that is done.
-func (o *Outbox) Reply(replies []byte) error {
+// Reply writes replies, in any number of parts, after the messages that are queued, and waits until that is done.
+func (o *Outbox) Reply(parts ...[]byte) error {
 	o.writeMu.Lock()
 	defer o.writeMu.Unlock()
 	o.mu.Lock()
@@ -78,10 +78,12 @@ func (o *Outbox) Reply(replies []byte) error {
 	o.frames, o.held, o.holding = o.held, nil, false
 	o.startDraining()
 	o.mu.Unlock()
-	if err := o.write(earlier); err != nil || len(replies) == 0 {
-		return err
+	err := o.write(earlier)
+	for i := 0; i < len(parts) && err == nil; i++ {
+		if len(parts[i]) > 0 {
+			_, err = o.conn.Write(parts[i])
+		}
 	}
-	_, err := o.conn.Write(replies)
 	return err
 }
 

@@ -31,7 +31,6 @@ func serveCommand() *cobra.Command {
 			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 			context.AfterFunc(ctx, stop) // a second signal ends the process at once
 			defer stop()
-			paceCollector(ctx)
 			relaxTimers()
 			for {
 				if err := options.serve(ctx); !errors.Is(err, cluster.ErrRestart) || ctx.Err() != nil {
@@ -56,6 +55,9 @@ func (o *serveOptions) serve(ctx context.Context) error {
 		return err
 	}
 	web.serve(s)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	paceCollector(ctx) // only now: loading the data makes little garbage, and a fast-growing heap
 	log := o.config.Logger
 	log.Info("serving", slog.String("name", s.Name()), slog.String("address", s.Addr()), slog.String("data", o.config.DataDir))
 	select {

@@ -22,18 +22,18 @@ func reportSpread(b *testing.B, what string, times []time.Duration) {
 	}
 }
 
-// forEachSession pipelines one command for each session, over all the connections.
-func forEachSession(b *testing.B, conns []*harness.Conn, sessions int, command func(i int) []any) []harness.Reply {
+// forEach pipelines count commands, over all the connections.
+func forEach(b *testing.B, conns []*harness.Conn, count int, command func(i int) []any) []harness.Reply {
 	const depth = 500
-	replies := make([]harness.Reply, 0, sessions)
-	for start := 0; start < sessions; start += depth {
+	replies := make([]harness.Reply, 0, count)
+	for start := 0; start < count; start += depth {
 		var pipeline strings.Builder
-		for i := start; i < min(start+depth, sessions); i++ {
+		for i := start; i < min(start+depth, count); i++ {
 			pipeline.WriteString(harness.Encode(command(i)...))
 		}
 		conn := conns[start/depth%len(conns)]
 		conn.SendRaw(pipeline.String())
-		for range min(depth, sessions-start) {
+		for range min(depth, count-start) {
 			reply, err := conn.Next()
 			if replies = append(replies, reply); err != nil || reply.Code() != "" {
 				b.Fatal(err, reply)
@@ -81,20 +81,20 @@ func BenchmarkManySessions(b *testing.B) {
 	other, onLeader := m.Client(), cluster.Leader().Client()
 	var alive, lapsing, lapsingOnLeader, late []time.Duration
 	for b.Loop() {
-		handles := forEachSession(b, conns, sessions, func(int) []any { return []any{"PARK.SESSION", "OPEN", "TTL", ttl.Milliseconds()} })
-		forEachSession(b, conns, sessions, func(i int) []any { return []any{"PARK.CREATE", "alive", i, "v", "HEARTBEAT", "SESSION", handles[i]} })
+		handles := forEach(b, conns, sessions, func(int) []any { return []any{"PARK.SESSION", "OPEN", "TTL", ttl.Milliseconds()} })
+		forEach(b, conns, sessions, func(i int) []any { return []any{"PARK.CREATE", "alive", i, "v", "HEARTBEAT", "SESSION", handles[i]} })
 		keepalive := func(i int) []any { return []any{"PARK.SESSION", "KEEPALIVE", handles[i]} }
 		alive = append(alive, probe(b, other, func() {
 			pace := time.Tick(ttl / 3)
 			for range 4 {
-				forEachSession(b, conns, sessions, keepalive)
+				forEach(b, conns, sessions, keepalive)
 				<-pace
 			}
 		})...)
 		m.AwaitInfo("nodes", sessions)
 
 		conns[0].Must("MULTI") // one transaction gives them all one deadline
-		forEachSession(b, conns[:1], sessions, keepalive)
+		forEach(b, conns[:1], sessions, keepalive)
 		deadline := time.Now().Add(ttl)
 		conns[0].Must("EXEC")
 		<-time.After(time.Until(deadline))

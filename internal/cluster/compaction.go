@@ -48,7 +48,7 @@ func (n *Node) compact() {
 			return
 		case <-c.wake:
 		}
-		n.Store.View(func(tx *keyspace.Tx) { c.threshold.Store(max(n.config.SnapshotBytes, tx.StoredBytes()/3)) })
+		n.Store.View(func(tx *keyspace.Tx) { c.threshold.Store(max(n.config.SnapshotBytes, tx.StoredBytes()/6)) })
 		if c.bytes.Load() < c.threshold.Load() {
 			continue
 		}

@@ -70,9 +70,9 @@ func (n *Node) raftConfig() *raft.Config {
 	c := raft.DefaultConfig()
 	c.LocalID = raft.ServerID(n.self.ID)
 	// These are the fallback, for when the quick election in election.go cannot act.
-	timeout := n.config.FailureTimeout * 3 / 2
+	timeout := n.config.FailureTimeout * 2
 	c.HeartbeatTimeout, c.ElectionTimeout, c.LeaderLeaseTimeout = timeout, timeout, timeout
-	c.CommitTimeout = timeout / 2 // the transport tells followers of commits at once
+	c.CommitTimeout = timeout // the transport tells followers of commits at once
 	c.MaxAppendEntries = 32
 	c.SnapshotThreshold = math.MaxUint64 // Raft counts entries; compaction.go counts bytes
 	c.NoSnapshotRestoreOnStart = true    // replay has done it

@@ -23,6 +23,8 @@ const (
 	// settleTime is how soon an empty entry follows the last write, to show a restart that it was committed.
 	settleTime = 100 * time.Millisecond
 	idle       = time.Hour
+	// massExpiryMillis behind its deadlines, the leader stops expiring flat out, which would leave followers far behind.
+	massExpiryMillis = 60
 )
 
 // pump moves this member's batches on: into the log if it leads, and else to the leader.
@@ -110,6 +112,7 @@ type proposer struct {
 	clockBase  int64
 	clockSince time.Time
 
+	restUntil    time.Time
 	lastEntry    time.Time
 	unsettled    bool
 	refusedTerm  uint64
@@ -128,13 +131,18 @@ func (p *proposer) step(term uint64) time.Duration {
 	}
 	entry := fsm.Entry{Term: term, Batches: n.inbox.take(term), Gone: n.goneOrigins()}
 	entry.Now = p.clockBase + time.Since(p.clockSince).Milliseconds()
+	began := time.Now()
+	rest := p.restUntil.Sub(began)
 	if len(entry.Batches) == 0 && len(entry.Gone) == 0 {
-		if wait := p.untilTick(entry.Now); wait > 0 {
+		if wait := max(p.untilTick(entry.Now), rest); wait > 0 {
 			return wait
 		}
 	}
-	if !p.commit(&entry) {
+	if entry.Resting = rest > 0; !p.commit(&entry) {
 		return tickInterval
+	}
+	if due := n.applier.nextDeadline.Load(); !entry.Resting && due != keyspace.Never && entry.Now-due > massExpiryMillis {
+		p.restUntil = time.Now().Add(min(time.Since(began), tickInterval))
 	}
 	return 0
 }

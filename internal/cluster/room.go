@@ -9,7 +9,7 @@ import (
 const (
 	// reserveBytes is left for the writes under way, the clock's entries, and elections.
 	reserveBytes = 4 << 20
-	roomInterval = 100 * time.Millisecond
+	roomInterval = 250 * time.Millisecond
 )
 
 var (

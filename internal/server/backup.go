@@ -4,6 +4,7 @@ import (
 	"net"
 
 	"github.com/park/park/commands"
+	"github.com/park/park/internal/wire"
 )
 
 // backUp streams a snapshot that has every write acknowledged before the call.
@@ -25,7 +26,7 @@ func (c *connection) backUp(inv *commands.Invocation) error {
 type bulkStream struct{ c *connection }
 
 func (s bulkStream) Write(p []byte) (int, error) {
-	if s.c.out.Bulk(string(p)); !s.c.flush() {
+	if s.c.out.Bulk(wire.Freeze(p)); !s.c.flush() {
 		return 0, net.ErrClosed
 	}
 	return len(p), nil

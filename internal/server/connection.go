@@ -26,6 +26,7 @@ type connection struct {
 	caller   waits.Caller
 	loggedIn bool
 	out      resp.Writer
+	spilled  [][]byte // what comes before out
 	outbox   *pubsub.Outbox
 	closing  bool
 
@@ -61,6 +62,7 @@ func newConnection(s *Server, conn *resp.Conn, id int64) *connection {
 	})
 	c.proposal, c.subscriber = cluster.NewProposal(&c.out), s.hub.NewSubscriber(c.outbox, c)
 	c.caller.Protocol, c.out.Protocol, c.labels.protocol = resp.RESP2, resp.RESP2, resp.RESP2
+	c.reader.Spill = c.spill
 	c.demandLogin()
 	return c
 }
@@ -76,7 +78,7 @@ func (c *connection) Serve(pipeline [][]string) bool {
 	for rest := pipeline; len(rest) > 0 && !c.closing; {
 		rest = rest[c.answer(rest):]
 		c.caching.next(c.transaction.open)
-		if c.out.Len() >= flushBytes {
+		if c.out.Len() >= flushBytes || len(c.spilled) > 0 {
 			c.flush()
 			c.holdInvalidations()
 		}
@@ -158,9 +160,19 @@ func (c *connection) fail(err error) {
 	c.out.Error(err)
 }
 
+// spill cannot send, since a message might then land in the middle of the reply.
+func (c *connection) spill() {
+	if c.out.Len() >= flushBytes {
+		c.spilled, c.out.Buf = append(c.spilled, c.out.Buf), make([]byte, 0, flushBytes+flushBytes/16)
+	}
+}
+
 // flush sends the replies so far, and reports whether the client may have got them.
 func (c *connection) flush() bool {
-	err := c.outbox.Reply(c.out.Buf)
+	c.spilled = append(c.spilled, c.out.Buf)
+	err := c.outbox.Reply(c.spilled...)
+	clear(c.spilled)
+	c.spilled = c.spilled[:0]
 	c.out.Reset()
 	c.closing = c.closing || err != nil
 	return err == nil

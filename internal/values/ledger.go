@@ -20,7 +20,7 @@ func addToCount(tx *keyspace.Tx, db uint8, change int64) {
 	if count := Count(tx, db) + change; count == 0 {
 		tx.Delete(countKey(db))
 	} else {
-		tx.Put(countKey(db), tx.Record().Int(count))
+		tx.PutOften(countKey(db), tx.Record().Int(count))
 	}
 }
 
