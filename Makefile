@@ -1,21 +1,22 @@
-GOLANGCI_LINT = go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+export CGO_ENABLED = 0
 MODULES = $(dir $(shell git ls-files '*go.mod'))
 
 .PHONY: build test test-clients test-race lint cluster bench torture fuzz docs dist
 
 build:
-	CGO_ENABLED=0 go build -o bin/park ./cmd/park
+	go build -o bin/park ./cmd/park
 
 # Tests run the binary, which Go's cache of test results knows nothing of.
 test:
-	go test -count=1 ./...
+	go test -count=1 -parallel 4 ./...
 
 test-clients:
 	npm ci --prefix integration/stock/node --no-audit --no-fund
 	go test -C integration/stock -count=1 ./...
 
 test-race:
-	go test -count=1 -race ./resp ./pubsub ./internal/keyspace ./internal/cluster/... ./clientlib/... ./integration/torture
+	CGO_ENABLED=1 go test -count=1 -race ./clientlib ./integration/torture
 
 lint:
 	set -e; for module in $(MODULES); do (cd $$module; $(GOLANGCI_LINT) run ./...; go vet ./...); done

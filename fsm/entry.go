@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/park/park/commands"
 	"github.com/park/park/internal/waits"
@@ -107,7 +108,13 @@ func DecodeEntry(data []byte) (Entry, error) {
 
 // AppendRequest encodes a request for a batch, which supplies its ticket's origin.
 func AppendRequest(b wire.Buf, req *commands.Request) wire.Buf {
-	b = req.Encode(b).Int(req.Ticket.Number).Text(req.Nonce).Int(req.Tracker).Bool(req.Transaction).Len(len(req.Commands))
+	size := 0
+	for _, words := range req.Commands {
+		for _, word := range words {
+			size += len(word) + 4
+		}
+	}
+	b = req.Encode(slices.Grow(b, size)).Int(req.Ticket.Number).Text(req.Nonce).Int(req.Tracker).Bool(req.Transaction).Len(len(req.Commands))
 	for _, words := range req.Commands {
 		b = b.Texts(words)
 	}

@@ -2,10 +2,10 @@ package recipes_test
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"strconv"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -20,13 +20,24 @@ import (
 type operation func(ctx context.Context, name, value string) error
 
 // BenchmarkAgainstGoRedis does the same work through clientlib and through plain go-redis,
-// which sends no ONCE. They take short turns, so that a busy machine slows both alike.
+// without ONCE and with it, as clientlib sends it. They take short turns, so that a busy machine slows both alike.
 func BenchmarkAgainstGoRedis(b *testing.B) {
 	leader := harness.Start(b, harness.Options{Members: 3}).Leader()
 	raw, client := leader.Client(), parktest.Connect(b, leader.Addr)
 	session, err := client.NewSession(b.Context(), longLived())
 	require.NoError(b, err)
 
+	set := func(ctx context.Context, name, value string) error {
+		_, err := client.Set(ctx, "d", name, value)
+		return err
+	}
+	lock := func(ctx context.Context, name, _ string) error {
+		hold, err := session.Mutex(name, clientlib.Label("bench")).Lock(ctx)
+		if err != nil {
+			return err
+		}
+		return hold.Unlock()
+	}
 	for _, work := range []struct {
 		name         string
 		raw, wrapped operation
@@ -36,10 +47,14 @@ func BenchmarkAgainstGoRedis(b *testing.B) {
 			func(ctx context.Context, name, value string) error {
 				return raw.Do(ctx, "PARK.SET", "d", name, value).Err()
 			},
+			set,
+		},
+		{
+			"set-once",
 			func(ctx context.Context, name, value string) error {
-				_, err := client.Set(ctx, "d", name, value)
-				return err
+				return raw.Do(ctx, "PARK.SET", "d", name, value, "ONCE", value).Err()
 			},
+			set,
 		},
 		{
 			"get",
@@ -55,13 +70,15 @@ func BenchmarkAgainstGoRedis(b *testing.B) {
 				token, err := raw.Do(ctx, "PARK.LOCK", name, "SESSION", session.Handle(), "WAIT", 0).Int64()
 				return errors.Join(err, raw.Do(ctx, "PARK.UNLOCK", name, token).Err())
 			},
-			func(ctx context.Context, name, _ string) error {
-				hold, err := session.Mutex(name, clientlib.Label("bench")).Lock(ctx)
-				if err != nil {
-					return err
-				}
-				return hold.Unlock()
+			lock,
+		},
+		{
+			"lock-once",
+			func(ctx context.Context, name, value string) error {
+				token, err := raw.Do(ctx, "PARK.LOCK", name, "SESSION", session.Handle(), "WAIT", 0, "ONCE", "l"+value).Int64()
+				return errors.Join(err, raw.Do(ctx, "PARK.UNLOCK", name, token, "ONCE", "u"+value).Err())
 			},
+			lock,
 		},
 	} {
 		require.NoError(b, raw.Do(b.Context(), "PARK.SET", "d", "read", "value").Err())
@@ -73,14 +90,13 @@ func BenchmarkAgainstGoRedis(b *testing.B) {
 
 func compare(b *testing.B, callers int, raw, wrapped operation) {
 	const callsInTurn = 50
-	var values atomic.Int64
 	turn := func(op operation) time.Duration {
 		var running sync.WaitGroup
 		began := time.Now()
 		for caller := range callers {
 			running.Go(func() {
 				for range callsInTurn {
-					assert.NoError(b, op(b.Context(), strconv.Itoa(caller), strconv.FormatInt(values.Add(1), 10)))
+					assert.NoError(b, op(b.Context(), strconv.Itoa(caller), rand.Text()))
 				}
 			})
 		}
