@@ -10,7 +10,7 @@ import (
 
 const (
 	// minGarbageBytes keeps a server with little data from collecting many times a second.
-	minGarbageBytes = 12 << 20
+	minGarbageBytes = 8 << 20
 	// minGarbagePercent of the live heap is less than Go's 100, since that heap is mostly data that stays.
 	minGarbagePercent = 30
 	maxGarbagePercent = 400

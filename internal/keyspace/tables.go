@@ -15,7 +15,7 @@ const (
 	Domains   Table = "d" // name
 	DomainIDs Table = "m" // domain id
 	Nodes     Table = "n" // domain id, name
-	NodeOrder Table = "o" // domain id, created
+	NodeOrder Table = "o" // domain id, the latest created that the block can hold
 	Claims    Table = "c" // domain id, created
 	Offers    Table = "r" // domain id, created
 

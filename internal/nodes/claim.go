@@ -44,8 +44,7 @@ func (d *Domain) forgetClaim(tx *keyspace.Tx, n *Node) {
 }
 
 func (d *Domain) nodeCreatedAt(tx *keyspace.Tx, created int64) Node {
-	name, _ := tx.Get(d.keyAt(keyspace.NodeOrder, created))
-	n, _ := d.Get(tx, name)
+	n, _ := d.firstAfter(tx, created-1)
 	return n
 }
 
@@ -55,14 +54,14 @@ func (d *Domain) Claim(tx *keyspace.Tx, session, ttl int64) (n Node, attempts in
 	created, _, ok := tx.First(d.prefix(keyspace.Offers), "")
 	if ok {
 		tx.Delete(d.prefix(keyspace.Offers) + created)
+		n = d.nodeCreatedAt(tx, wire.ParseOrdered(created))
 	} else {
-		if created, _, ok = tx.First(d.prefix(keyspace.NodeOrder), wire.Ordered(d.offered+1)); !ok {
+		if n, ok = d.firstAfter(tx, d.offered); !ok {
 			return Node{}, 0, false
 		}
-		d.offered = wire.ParseOrdered(created)
+		d.offered = n.Created
 		d.save(tx)
 	}
-	n = d.nodeCreatedAt(tx, wire.ParseOrdered(created))
 	from := d.claimAt(tx, n.Created)
 	to := claim{attempts: from.attempts + 1, session: session}
 	if ttl > 0 {

@@ -86,17 +86,6 @@ func (d *Domain) Get(tx *keyspace.Tx, name string) (Node, bool) {
 	return decodeNode(d.Name, name, record), true
 }
 
-// NamesAfter yields the names of the nodes created after a revision, oldest first.
-func (d *Domain) NamesAfter(tx *keyspace.Tx, created int64) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for _, name := range tx.Scan(d.prefix(keyspace.NodeOrder), keyspace.After(wire.Ordered(created))) {
-			if !yield(name) {
-				return
-			}
-		}
-	}
-}
-
 // MarkDeletable lets anyone drop the domain.
 func (d *Domain) MarkDeletable(tx *keyspace.Tx, actor sessions.Actor) error {
 	if d.Nodes == 0 {

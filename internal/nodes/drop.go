@@ -9,8 +9,8 @@ import (
 	"github.com/park/park/internal/wire"
 )
 
-// purgeRecords is how many records of a dropped domain go in one step.
-const purgeRecords = 2000
+// purgeRecords is how many records of a dropped domain go in one step. It leaves room in an entry for expiry.
+const purgeRecords = 700
 
 // A remnant is what a deleted event needs of a node.
 type remnant struct {

@@ -63,9 +63,8 @@ func (d *Domain) Create(tx *keyspace.Tx, actor sessions.Actor, name string, chan
 		Domain: d.Name, Name: name, Value: change.Value, Version: 1, Revision: revision, Created: revision,
 		Policy: PolicyAll, Creator: creatorOf(actor),
 	}
-	key := d.nodeKey(name)
-	n.save(tx, key, actor, change)
-	tx.Set(d.keyAt(keyspace.NodeOrder, revision), key[len(key)-len(name):]) // shares the key's memory
+	n.save(tx, d.nodeKey(name), actor, change)
+	d.appendToOrder(tx, &n)
 	d.Nodes++
 	d.changed(tx, keyspace.NodeCreated, &n)
 	return n, nil
@@ -150,7 +149,7 @@ func End(tx *keyspace.Tx, key string, reason keyspace.Reason) {
 func (d *Domain) remove(tx *keyspace.Tx, n *Node, reason keyspace.Reason) {
 	key := d.nodeKey(n.Name)
 	tx.Delete(key)
-	tx.Delete(d.keyAt(keyspace.NodeOrder, n.Created))
+	d.removeFromOrder(tx, n)
 	n.detach(tx, key)
 	d.forgetClaim(tx, n)
 	d.removed(tx, n.Name, n.Version, reason)

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	maxCacheBytes   = 2 << 20
+	maxCacheBytes   = 1 << 20
 	maxCacheEntries = 256
 )
 
