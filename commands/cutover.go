@@ -8,7 +8,6 @@ import (
 	"github.com/park/park/internal/keyspace"
 	"github.com/park/park/internal/values"
 	"github.com/park/park/internal/wire"
-	"github.com/park/park/resp"
 )
 
 func cutoverCommands() []Command {
@@ -176,18 +175,17 @@ func (c *Call) dropCopies() {
 	}
 }
 
+// copyKey turns the call into the write that it carries, whose reply follows the step's own.
 func (c *Call) copyKey(args []string) (err error) {
-	req := Request{}
-	if req.DB, err = ParseDatabase(args[0]); err != nil {
+	if c.DB, err = ParseDatabase(args[0]); err != nil {
 		return err
 	}
-	inner := c.nested(&req, &resp.Writer{Discard: true})
-	inner.access = &Access{everyName: true}
-	if inner.Invocation, err = c.x.table.Parse(args[1:]); err != nil {
+	if c.Invocation, err = c.x.table.Parse(args[1:]); err != nil {
 		return err
 	}
-	if err := inner.checkLimits(); err != nil {
+	if err := c.checkLimits(); err != nil {
 		return err
 	}
-	return inner.attempt()
+	c.access = c.x.table.unrestricted
+	return c.Command.run(c)
 }

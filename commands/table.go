@@ -15,11 +15,13 @@ type Table struct {
 
 	byName map[string]*Command // one-word commands, and the containers of subcommands
 	roots  []*Command
+
+	unrestricted *Access
 }
 
 // NewTable returns the table.
 func NewTable() *Table {
-	t := &Table{byName: map[string]*Command{}}
+	t := &Table{byName: map[string]*Command{}, unrestricted: &Access{everyName: true}}
 	t.add(GroupNodes, nodeCommands())
 	t.add(GroupNodes, claimCommands())
 	t.add(GroupSessions, sessionCommands())

@@ -100,11 +100,16 @@ func TestTooMuchDataLeavesTheClusterBefore(t *testing.T) {
 
 // BenchmarkPause reports how long three members hold traffic up to copy 10,000 locks.
 func BenchmarkPause(b *testing.B) {
+	b.Run("alone", func(b *testing.B) { measurePause(b, 1) })
+	b.Run("three", func(b *testing.B) { measurePause(b, 3) })
+}
+
+func measurePause(b *testing.B, members int) {
 	var pauses, runs int64
 	for b.Loop() {
 		redis := harness.StartRedis(b)
-		cluster := harness.Start(b, harness.Options{Members: 3, Flags: []string{"--upstream", "redis://" + redis.Addr}})
-		c := cluster.Follower().Dial()
+		cluster := harness.Start(b, harness.Options{Members: members, Flags: []string{"--upstream", "redis://" + redis.Addr}})
+		c := cluster.Members[members-1].Dial()
 		c.Must("EVAL", "for i = 1, 10000 do redis.call('set', 'lock:' .. i, redis.sha1hex(i), 'EX', 600) end return 1", 0)
 		report := c.Must("PARK.CUTOVER", "RUN", "*")
 		require.EqualValues(b, 10_000, report.Field("keys").Int)

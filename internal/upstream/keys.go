@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/park/park/commands"
+	"github.com/park/park/internal/values"
 )
 
 const (
@@ -53,6 +55,7 @@ func (g *Gate) readDatabase(ctx context.Context, db int, pattern string, each fu
 			repeated, seen[name] = seen[name], true
 			return repeated
 		})
+		slices.SortFunc(names, func(a, b string) int { return cmp.Compare(values.Slot(a), values.Slot(b)) })
 		page, err := g.readPage(ctx, client, db, names)
 		if err == nil {
 			err = each(page)

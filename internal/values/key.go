@@ -70,7 +70,7 @@ func databasePrefix(db uint8) string { return keyspace.Keys + string([]byte{db})
 // Get returns a key, of kind None if it does not exist.
 func Get(tx *keyspace.Tx, db uint8, name string) Key {
 	at := append(make([]byte, 0, 2+slotBytes+len(name)), keyspace.Keys[0], db)
-	return At(tx, wire.Freeze(append(appendSlot(at, slotOf(name)), name...)))
+	return At(tx, wire.Freeze(append(appendSlot(at, Slot(name)), name...)))
 }
 
 // Exists reports whether there is such a key. It is quickest when there are none.

@@ -20,7 +20,7 @@ type Member struct {
 // read-write lock would take the name for free.
 func lockField() Member { return Member{Name: "mode", Value: "write"} }
 
-func (k *Key) memberKey(name string) string { return k.prefix(byName) + slotText(slotOf(name)) + name }
+func (k *Key) memberKey(name string) string { return k.prefix(byName) + slotText(Slot(name)) + name }
 
 func (k *Key) decodeMember(name, record string) Member {
 	if k.Kind == SortedSet {

@@ -16,7 +16,8 @@ import (
 // whatever comes and goes. It is short enough for clients that keep a cursor in a float.
 const slotBytes = 4
 
-func slotOf(name string) uint32 { return uint32(xxhash.Sum64String(name)) }
+// Slot says where a key is stored. Keys are written fastest in the order of their slots.
+func Slot(name string) uint32 { return uint32(xxhash.Sum64String(name)) }
 
 func appendSlot(b []byte, slot uint32) []byte { return binary.BigEndian.AppendUint32(b, slot) }
 
@@ -52,7 +53,7 @@ func (p Page) walk(tx *keyspace.Tx, prefix string, visit func(name, record strin
 // pick returns up to count different names, from a place that looks random but depends
 // only on the state and on draw.
 func pick(tx *keyspace.Tx, prefix string, draw, count int64) (names []string) {
-	start := slotText(slotOf(wire.Ordered(tx.Revision) + wire.Ordered(tx.Now) + wire.Ordered(draw)))
+	start := slotText(Slot(wire.Ordered(tx.Revision) + wire.Ordered(tx.Now) + wire.Ordered(draw)))
 	for _, from := range [...]string{start, ""} {
 		for suffix := range tx.Scan(prefix, from) {
 			if int64(len(names)) == count || (from == "" && suffix >= start) {
