@@ -122,6 +122,7 @@ func (n *Node) serveLink(conn *peer.Conn, from *remote) {
 	from.inbound.Add(1)
 	defer n.wakePump.raise() // its waiters may be gone now
 	defer from.inbound.Add(-1)
+	defer from.broke()
 	var sendMu sync.Mutex
 	reply := func(id, index uint64, yes bool) {
 		sendMu.Lock()

@@ -192,6 +192,13 @@ func (n *Node) goneOrigins() (origins []waits.Origin) {
 			return o == n.origin
 		}
 		m, isMember := n.roster().member(peer.ID(o.Member))
-		return isMember && !n.remote(m).hasLost(o.Boot)
+		if !isMember {
+			return false
+		}
+		r := n.remote(m)
+		for r.inDoubt() && !r.hasLost(o.Boot) { // this entry could grant a lock to a waiter that has just died
+			time.Sleep(time.Millisecond)
+		}
+		return !r.hasLost(o.Boot)
 	})
 }

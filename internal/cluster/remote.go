@@ -18,6 +18,8 @@ const (
 	maxRedialDelay = 100 * time.Millisecond
 	// goneTime is how long a silent member keeps its waiters' places.
 	goneTime = 3 * time.Second
+	// doubtTime is ample to redial a member whose link has broken, and so learn whether it has died.
+	doubtTime = 20 * time.Millisecond
 	// forgetTime lets a removed member hear of its removal before its connections close.
 	forgetTime = 2 * time.Second
 )
@@ -34,8 +36,9 @@ type remote struct {
 	redial signal
 	// refused says that the last dial failed at once: its process is gone, not just silent.
 	refused atomic.Bool
-	inbound atomic.Int32 // its links to this member
-	boot    atomic.Int64 // the latest known
+	inbound atomic.Int32              // its links to this member
+	brokeAt atomic.Pointer[time.Time] // when a link in either direction last did
+	boot    atomic.Int64              // the latest known
 	applied atomic.Uint64
 
 	// In ticks.
@@ -173,6 +176,7 @@ func (r *remote) use(conn *peer.Conn) {
 	r.linkSilence.Store(0)
 	r.link.Store(l)
 	defer r.link.Store(nil)
+	defer r.broke()
 	r.node.wakePump.raise()
 	r.node.remotes.workers.Go(func() {
 		for answers := make(chan answer, 1); ; {
@@ -199,6 +203,14 @@ func (r *remote) ask(q question, answers chan<- answer) {
 // isUp reports whether the member answers its pings.
 func (r *remote) isUp() bool {
 	return r.link.Load() != nil && r.linkSilence.Load() < ticksIn(pingInterval+r.node.config.FailureTimeout)
+}
+
+func (r *remote) broke() { r.brokeAt.Store(new(time.Now())) }
+
+// inDoubt reports whether a link has only just broken, and is not back.
+func (r *remote) inDoubt() bool {
+	at := r.brokeAt.Load()
+	return at != nil && time.Since(*at) < doubtTime && (r.link.Load() == nil || r.inbound.Load() == 0)
 }
 
 // hasLost reports whether the connections of that boot are beyond reach.
