@@ -92,7 +92,7 @@ func BenchmarkMillionNodes(b *testing.B) {
 // BenchmarkScale reports the cost of each of many things on one server, at a usual number and at ten times that.
 func BenchmarkScale(b *testing.B) {
 	listeners := func(verb string, channel func(i int) string) func(*testing.B, *harness.Member, int) time.Duration {
-		return func(b *testing.B, m *harness.Member, count int) time.Duration {
+		return func(_ *testing.B, m *harness.Member, count int) time.Duration {
 			conns := make([]*harness.Conn, count)
 			for i := range conns {
 				conns[i] = m.Dial()
@@ -126,7 +126,7 @@ func BenchmarkScale(b *testing.B) {
 		{"megabytes", 200, pipelined(func(i int) []any { return []any{"PARK.SET", "d", i, megabyte} })},
 		{"subscribers", 5000, listeners("SUBSCRIBE", func(int) string { return "park:domain:d" })},
 		{"patterns", 5000, listeners("PSUBSCRIBE", func(i int) string { return fmt.Sprintf("park:domain:[d%d]", i) })},
-		{"connections", 9990, func(b *testing.B, m *harness.Member, count int) time.Duration {
+		{"connections", 9990, func(_ *testing.B, m *harness.Member, count int) time.Duration {
 			began := time.Now()
 			for range count {
 				m.Dial().Must("PARK.LIST", "d")
