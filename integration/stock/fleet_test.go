@@ -80,9 +80,10 @@ func (f *fleet) moveOneByOne(members []*harness.Member) {
 		f.awaitProgress()
 		w, client := &f.workers[i], connect(f.t, members[i%len(members)].Addr)
 		w.mu.Lock()
-		assert.NoError(f.t, w.client.Close())
+		err := w.client.Close()
 		w.client = client
 		w.mu.Unlock()
+		require.NoError(f.t, err)
 	}
 	f.awaitProgress()
 }
