@@ -155,6 +155,12 @@ func (n *Node) adopt(cluster string) error {
 // register returns nil once the cluster has this member as it should be, or has removed it.
 func (n *Node) register() error {
 	roster, joined := n.roster(), n.identity().Joined
+	if !joined && roster.votes(n.self.ID) { // a founder, or it stopped just as it got its vote
+		if err := n.markJoined(); err != nil {
+			return err
+		}
+		joined = true
+	}
 	listed, isListed := roster.member(n.self.ID)
 	inPlace := isListed && listed.Client == n.self.Client && listed.Peer == n.self.Peer
 	if joined {
@@ -180,5 +186,9 @@ func (n *Node) register() error {
 	if err := n.requestChange(change{Action: settleMember, Member: n.self}); err != nil {
 		return err
 	}
+	return n.markJoined()
+}
+
+func (n *Node) markJoined() error {
 	return n.changeIdentity(func(id *disk.Identity) { id.Joined = true })
 }
