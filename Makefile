@@ -1,4 +1,6 @@
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+# The linter's cache holds absolute paths, so findings from another checkout would miss the exclusions by path.
+export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 export CGO_ENABLED = 0
 MODULES = $(dir $(shell git ls-files '*go.mod'))
 
