@@ -49,6 +49,8 @@ const (
 	Guarded
 	// Internal marks a command that members send and clients cannot.
 	Internal
+	// Deferred marks a write whose reply may be a placeholder, for FillIn.
+	Deferred
 )
 
 // A Group is a family of commands: a section of the reference, and a topic of redis-cli's help.

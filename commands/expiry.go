@@ -60,7 +60,7 @@ func (x *Executor) endSession(tx *keyspace.Tx, s *sessions.Session, how keyspace
 // endHolding ends a record that can have both a deadline and a session.
 func endHolding(tx *keyspace.Tx, key string, reason keyspace.Reason, how keyspace.EventType) {
 	switch keyspace.TableOf(key) {
-	case keyspace.Nodes:
+	case keyspace.Nodes, keyspace.NodeOrder:
 		nodes.End(tx, key, reason)
 	case keyspace.Claims:
 		nodes.EndClaim(tx, key)

@@ -2,6 +2,7 @@ package commands
 
 import (
 	"errors"
+	"iter"
 	"strings"
 
 	"github.com/park/park/internal/acl"
@@ -60,7 +61,7 @@ func nodeCommands() []Command {
 			Reply:   "names, sorted",
 		},
 		{
-			Name: "PARK.DROP", Syntax: "domain", Flags: Guarded, Needs: acl.Delete, run: dropDomain,
+			Name: "PARK.DROP", Syntax: "domain", Flags: Guarded | Deferred, Needs: acl.Delete, run: dropDomain,
 			Summary: "Removes a domain with all its nodes. Only its creator may, unless it is marked deletable.",
 			Reply:   "the names of the removed nodes",
 		},
@@ -248,27 +249,35 @@ func (c *Call) nothingNew() error {
 
 func listNodes(c *Call) error {
 	d := nodes.GetDomain(c.Tx, c.Args[0])
-	count, more := c.Count(), false
-	var names []string
-	for name := range d.NamesAfter(c.Tx, c.Number(OptAfter)) {
-		if more = len(names) == count; more {
-			break
-		}
-		names = append(names, name)
-	}
+	names := d.NamesAfter(c.Tx, c.Number(OptAfter))
+	count, more := countUpTo(names, c.Count())
 	c.Out.Map(4)
 	c.Out.IntField("revision", d.Revision)
 	c.Out.IntField("asof", c.Tx.Revision)
 	c.Out.Bulk("more")
 	c.Out.Flag(more)
 	c.Out.Bulk("nodes")
-	c.Out.Array(len(names))
-	for _, name := range names {
+	c.Out.Array(count)
+	for name := range names {
+		if count--; count < 0 {
+			break
+		}
 		n, _ := d.Get(c.Tx, name)
 		c.writeNode(&n, 0)
 		c.spill()
 	}
 	return nil
+}
+
+// countUpTo spares a long reply a list of its names, whose every growth would hold up writers.
+func countUpTo(names iter.Seq[string], limit int) (count int, more bool) {
+	for range names {
+		if count == limit {
+			return count, true
+		}
+		count++
+	}
+	return count, false
 }
 
 func listDomains(c *Call) error {
@@ -280,16 +289,6 @@ func listDomains(c *Call) error {
 		}
 	}))
 	return nil
-}
-
-func dropDomain(c *Call) error {
-	d := nodes.GetDomain(c.Tx, c.Args[0])
-	names, err := d.Drop(c.Tx, c.actor)
-	if !c.mayRead(d.Name) {
-		names = nil
-	}
-	c.Out.Strings(names)
-	return err
 }
 
 func markDeletable(c *Call) error {

@@ -138,6 +138,8 @@ func (c *Call) rehearseScript(req *Request, o *Outcome, sha, body string, keys, 
 		}
 		if err != nil {
 			replies.Error(err)
+		} else if inner.Command.Has(Deferred) {
+			c.x.FillIn(c.Tx, &replies, 0)
 		}
 		return string(replies.Buf), nil
 	}

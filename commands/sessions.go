@@ -170,6 +170,9 @@ func describeSession(c *Call) error {
 
 func (c *Call) writeHoldings(field string, session int64, table keyspace.Table, write func(key string)) {
 	keys := slices.Collect(sessions.Holdings(c.Tx, session, table))
+	if table == keyspace.Nodes || table == keyspace.Claims {
+		keys = slices.DeleteFunc(keys, func(key string) bool { return nodes.Dropped(c.Tx, key) })
+	}
 	c.Out.Bulk(field)
 	c.Out.Array(len(keys))
 	for _, key := range keys {

@@ -25,6 +25,7 @@ type Reply struct {
 
 // A Result is what an entry means to this member. It is valid until the machine's next call.
 type Result struct {
+	Store        *keyspace.Store // as the entry left it
 	Position     keyspace.Position
 	NextDeadline int64
 	Requests     int // of every member
@@ -55,7 +56,7 @@ func (m *Machine) Apply(index, term uint64, e *Entry) *Result {
 	x, r := m.executor, &m.result
 	x.Completions, x.Notices, r.Replies = x.Completions[:0], x.Notices[:0], r.Replies[:0]
 	m.out.Reset()
-	r.Requests = 0
+	r.Store, r.Requests = m.store, 0
 	r.Events = m.store.Update(func(tx *keyspace.Tx) {
 		tx.Index = index
 		if e != nil && e.Term == term {

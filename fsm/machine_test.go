@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -139,22 +140,31 @@ func TestALargeDropIsOneStepAndIsPurgedLater(t *testing.T) {
 	}
 	before := c.write(0, fill...).Position.Revision
 
-	dropped := c.write(0, []string{"PARK.DROP", "d"})
-	assert.Equal(t, string(names.Buf), string(dropped.Replies[0].Data))
-	require.Len(t, dropped.Events, count)
-	for i, event := range dropped.Events {
-		require.Equal(t, keyspace.Event{
-			Type: keyspace.NodeDeleted, Step: before, Revision: before + int64(i) + 1, Name: "d", Node: fmt.Sprint(i),
-			Version: 1, Reason: keyspace.Dropped,
-		}, event)
+	drop := []string{"PARK.DROP", "d", "ONCE", "id"}
+	dropped := c.write(0, drop)
+	filledIn := func(r *Result) string {
+		out := resp.Writer{Buf: slices.Clone(r.Replies[0].Data)}
+		r.Store.View(func(tx *keyspace.Tx) { c.replicas[0].executor.FillIn(tx, &out, 0) })
+		return string(out.Buf)
 	}
+	assert.Equal(t, string(names.Buf), filledIn(dropped))
+	require.Len(t, dropped.Events, 1)
+	assert.Equal(t, before+count, dropped.Events[0].Revision)
 
 	// The purge neither touches a new domain of that name nor delays its TTLs.
 	c.restart(0)
 	again := c.write(0, commandsOf("PARK.CREATE d 7001 new;PARK.CREATE d 7002 new TTL 1")...)
 	assert.Len(t, again.Events, 2)
 	assert.Len(t, c.commit(Entry{Now: 2})[0].Events, 1)
-	assert.Greater(t, c.tickUntilIdle(), 3)
+	for now := range int64(40) {
+		assert.Empty(t, c.commit(Entry{Now: 59_000 + now})[0].Events, "the TTLs, sessions and claims of dropped nodes end in silence")
+	}
+	c.replicas[0].store.View(func(tx *keyspace.Tx) { assert.EqualValues(t, 1, tx.Usage(keyspace.Nodes).Records) })
+	resent := c.write(0, drop)
+	assert.Equal(t, string(names.Buf), filledIn(resent), "the names outlast the ONCE id")
+	late := &Result{Store: resent.Store, Replies: []Reply{{Data: slices.Clone(resent.Replies[0].Data)}}}
+	c.tickUntilIdle()
+	assert.Contains(t, filledIn(late), "-UNCERTAIN the domain was dropped")
 	assert.Equal(t, before+count+3, c.replicas[0].store.Position().Revision)
 	assert.Equal(t, "*1\r\n$4\r\n7001\r\n", string(c.write(0, []string{"PARK.DROP", "d"}).Replies[0].Data))
 	assert.Empty(t, c.replicas[0].leftovers())

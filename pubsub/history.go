@@ -38,6 +38,7 @@ type chunk struct {
 type span struct {
 	events wire.Buf
 	values []string
+	drop   *drop // in place of the others
 }
 
 // A nameFilter is a Bloom filter that lets a reader skip chunks that lack its domain or lock.
@@ -47,7 +48,7 @@ func (f *nameFilter) add(hash uint64)      { f[hash>>6%16] |= 1 << (hash % 64) }
 func (f *nameFilter) has(hash uint64) bool { return f[hash>>6%16]&(1<<(hash%64)) != 0 }
 
 func (h *history) add(e *keyspace.Event) {
-	if n := len(h.chunks); n == 0 || h.chunks[n-1].bytes >= chunkBytes {
+	if n := len(h.chunks); n == 0 || h.chunks[n-1].bytes >= chunkBytes || h.chunks[n-1].drop != nil {
 		h.startChunk()
 	}
 	c, value := &h.chunks[len(h.chunks)-1], e.Value
@@ -57,10 +58,26 @@ func (h *history) add(e *keyspace.Event) {
 	before := len(c.events)
 	c.events = c.events.Byte(byte(e.Type)).Byte(e.DB).Int(e.Revision).Int(e.Revision - e.Step).Int(e.Version).Int(e.Token).
 		Text(e.Name).Text(e.Node).Text(e.Owner).Text(string(e.Reason))
-	c.values, c.last = append(c.values, value), e.Revision
+	c.values = append(c.values, value)
+	h.count(e, len(c.events)-before+len(value)+valueOverheadBytes)
+}
+
+// addDrop reports whether the drop fits. If not, the history starts after it.
+func (h *history) addDrop(d *drop) bool {
+	if d.bytes() > h.limitBytes {
+		*h = history{limitBytes: h.limitBytes, floor: d.Revision}
+		return false
+	}
+	h.chunks = append(h.chunks, chunk{span: span{drop: d}})
+	h.count(&d.Event, d.bytes())
+	return true
+}
+
+// count notes that the last chunk has got e, and makes room for it.
+func (h *history) count(e *keyspace.Event, size int) {
+	c := &h.chunks[len(h.chunks)-1]
+	c.last, c.bytes = e.Revision, c.bytes+size
 	c.names.add(xxhash.Sum64String(e.Name))
-	size := len(c.events) - before + len(value) + valueOverheadBytes
-	c.bytes += size
 	for h.bytes += size; h.bytes > h.limitBytes && len(h.chunks) > 1; h.chunks = h.chunks[1:] {
 		h.floor, h.bytes = h.chunks[0].last, h.bytes-h.chunks[0].bytes
 		h.chunks[0] = chunk{}
@@ -73,7 +90,7 @@ func (h *history) startChunk() {
 	if n := len(h.chunks); n > 0 {
 		like = h.chunks[n-1].span
 	}
-	h.chunks = append(h.chunks, chunk{span: span{make(wire.Buf, 0, len(like.events)+64), make([]string, 0, len(like.values)+1)}})
+	h.chunks = append(h.chunks, chunk{span: span{events: make(wire.Buf, 0, len(like.events)+64), values: make([]string, 0, len(like.values)+1)}})
 }
 
 // after returns the spans that may have events of name, or with "" any, after a revision.
@@ -91,6 +108,13 @@ func (h *history) after(revision int64, name string) (spans []span) {
 func eventsIn(spans ...span) iter.Seq[keyspace.Event] {
 	return func(yield func(keyspace.Event) bool) {
 		for _, s := range spans {
+			if s.drop != nil {
+				for e := range s.drop.events {
+					if !yield(e) {
+						return
+					}
+				}
+			}
 			r := wire.Read(wire.Freeze(s.events))
 			for _, value := range s.values {
 				e := keyspace.Event{

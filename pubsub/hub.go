@@ -40,8 +40,8 @@ func NewHub(historyBytes int) *Hub {
 	}
 }
 
-// Publish passes on the events of one entry, which left the state at revision.
-func (h *Hub) Publish(events []keyspace.Event, revision int64) {
+// Publish passes on the events of one entry, which has just left store at revision.
+func (h *Hub) Publish(events []keyspace.Event, revision int64, store *keyspace.Store) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	listened := len(h.subscribers) > 0 || !h.watches.empty() || !h.prefixWatches.empty()
@@ -52,6 +52,8 @@ func (h *Hub) Publish(events []keyspace.Event, revision int64) {
 			if h.history.add(e); listened {
 				h.announce(e)
 			}
+		case e.Type == keyspace.DomainDropped:
+			h.publishDrop(&drop{Event: *e}, store)
 		case e.Type == keyspace.Published:
 			h.deliver(e.Name, &payload{text: e.Value})
 		case len(h.tracking.clients) > 0:
@@ -128,7 +130,7 @@ func (h *Hub) deliver(channel string, p *payload) {
 	if listeners := h.channels.byKey[channel]; len(listeners) > 0 {
 		m := message{parts: []string{"message", channel, p.String()}}
 		for s := range listeners {
-			s.outbox.Push(m.frame(s.protocol))
+			s.send(m.frame(s.protocol))
 		}
 	}
 	for matched := range h.patternsByPrefix.under(channel) {
@@ -138,7 +140,7 @@ func (h *Hub) deliver(channel string, p *payload) {
 		m := message{parts: []string{"pmessage", matched.text, channel, p.String()}}
 		for s := range matched.subscribers {
 			if s.permissions.MayHear(channel) {
-				s.outbox.Push(m.frame(s.protocol))
+				s.send(m.frame(s.protocol))
 			}
 		}
 	}

@@ -85,7 +85,7 @@ func commit(h *Hub, events ...keyspace.Event) {
 	for i := range events {
 		events[i].Step, events[i].Revision = h.revision, h.revision+int64(i)+1
 	}
-	h.Publish(events, h.revision+int64(len(events)))
+	h.Publish(events, h.revision+int64(len(events)), nil)
 }
 
 func created(domain, value string) keyspace.Event {

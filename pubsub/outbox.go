@@ -7,7 +7,14 @@ import (
 )
 
 // frameOverheadBytes is what queueing a frame costs beside its bytes.
-const frameOverheadBytes = 24
+const frameOverheadBytes = 40
+
+// An item is a frame, which connections share and so never change, or a stream of frames that are made as they are written.
+type item struct {
+	frame  []byte
+	stream func(*bufio.Writer)
+	bytes  int // that it counts as
+}
 
 // An Outbox is everything that one connection is sent. Whoever pushes never waits:
 // a connection that lets too much pile up is closed.
@@ -19,8 +26,8 @@ type Outbox struct {
 	writeMu sync.Mutex
 
 	mu       sync.Mutex
-	frames   [][]byte // shared between connections, so never changed
-	held     [][]byte
+	items    []item
+	held     []item
 	holding  bool
 	bytes    int // queued or being written
 	draining bool
@@ -33,30 +40,36 @@ func NewOutbox(conn net.Conn, limitBytes int, overflowed func()) *Outbox {
 }
 
 // Push queues a message.
-func (o *Outbox) Push(frame []byte) { o.push(frame, false) }
+func (o *Outbox) Push(frame []byte) { o.push(item{frame: frame, bytes: len(frame)}, false) }
 
 // PushAfterReplies queues a message that must not overtake the replies being made.
-func (o *Outbox) PushAfterReplies(frame []byte) { o.push(frame, true) }
+func (o *Outbox) PushAfterReplies(frame []byte) { o.push(item{frame: frame, bytes: len(frame)}, true) }
 
-func (o *Outbox) push(frame []byte, afterReplies bool) {
+// pushStream queues messages whose source, which all its readers share, takes sourceBytes.
+// However large that is, a reader that keeps up has room for it.
+func (o *Outbox) pushStream(sourceBytes int, stream func(*bufio.Writer)) {
+	o.push(item{stream: stream, bytes: min(sourceBytes, o.limitBytes/4)}, false)
+}
+
+func (o *Outbox) push(it item, afterReplies bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.bytes += len(frame) + frameOverheadBytes
+	o.bytes += it.bytes + frameOverheadBytes
 	switch {
 	case o.closed:
 	case o.bytes > o.limitBytes:
 		o.closeLocked()
 		o.overflowed()
 	case afterReplies && o.holding:
-		o.held = append(o.held, frame)
+		o.held = append(o.held, it)
 	default:
-		o.frames = append(o.frames, frame)
+		o.items = append(o.items, it)
 		o.startDraining()
 	}
 }
 
 func (o *Outbox) startDraining() {
-	if !o.draining && len(o.frames) > 0 {
+	if !o.draining && len(o.items) > 0 {
 		o.draining = true
 		go o.drain()
 	}
@@ -74,8 +87,8 @@ func (o *Outbox) Reply(parts ...[]byte) error {
 	o.writeMu.Lock()
 	defer o.writeMu.Unlock()
 	o.mu.Lock()
-	earlier := o.frames
-	o.frames, o.held, o.holding = o.held, nil, false
+	earlier := o.items
+	o.items, o.held, o.holding = o.held, nil, false
 	o.startDraining()
 	o.mu.Unlock()
 	err := o.write(earlier)
@@ -91,37 +104,39 @@ func (o *Outbox) drain() {
 	for more := true; more; {
 		o.writeMu.Lock()
 		o.mu.Lock()
-		frames := o.frames
-		more = len(frames) > 0
-		o.frames, o.draining = nil, more
+		items := o.items
+		more = len(items) > 0
+		o.items, o.draining = nil, more
 		o.mu.Unlock()
-		if o.write(frames) != nil {
+		if o.write(items) != nil {
 			o.Close()
 		}
 		o.writeMu.Unlock()
 	}
 }
 
-func (o *Outbox) write(frames [][]byte) (err error) {
-	if len(frames) == 0 {
+func (o *Outbox) write(items []item) (err error) {
+	if len(items) == 0 {
 		return nil
 	}
 	size := 0
-	for _, frame := range frames {
-		size += len(frame)
+	for _, it := range items {
+		size += it.bytes
 	}
-	if len(frames) == 1 {
-		_, err = o.conn.Write(frames[0])
+	if len(items) == 1 && items[0].stream == nil {
+		_, err = o.conn.Write(items[0].frame)
 	} else {
 		w := bufio.NewWriterSize(o.conn, min(size, 64<<10))
-		for _, frame := range frames {
-			_, _ = w.Write(frame) // Flush reports it
+		for _, it := range items {
+			if _, failure := w.Write(it.frame); failure == nil && it.stream != nil {
+				it.stream(w)
+			}
 		}
-		err = w.Flush()
+		err = w.Flush() // it reports any earlier failure too
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.bytes -= size + len(frames)*frameOverheadBytes
+	o.bytes -= size + len(items)*frameOverheadBytes
 	return err
 }
 
@@ -134,7 +149,7 @@ func (o *Outbox) Close() {
 
 func (o *Outbox) closeLocked() {
 	if !o.closed {
-		o.closed, o.frames, o.held = true, nil, nil
+		o.closed, o.items, o.held = true, nil, nil
 		go func() { _ = o.conn.Close() }() // TLS says goodbye first, which can block
 	}
 }

@@ -33,6 +33,7 @@ func (k Kind) prefix() string { return [...]string{"", "p"}[k] }
 type Subscriber struct {
 	hub    *Hub
 	outbox *Outbox
+	send   func(frame []byte) // takes the messages of its subscriptions
 
 	// Changed only with hub.mu held.
 	protocol    resp.Protocol
@@ -42,7 +43,7 @@ type Subscriber struct {
 
 // NewSubscriber returns one that listens to nothing yet.
 func (h *Hub) NewSubscriber(outbox *Outbox, permissions Permissions) *Subscriber {
-	return &Subscriber{hub: h, outbox: outbox, permissions: permissions, protocol: resp.RESP2}
+	return &Subscriber{hub: h, outbox: outbox, send: outbox.Push, permissions: permissions, protocol: resp.RESP2}
 }
 
 // SetProtocol chooses how messages are encoded.

@@ -23,6 +23,8 @@ const (
 	KindMap      Kind = '%'
 	KindSet      Kind = '~'
 	KindPush     Kind = '>'
+
+	KindPlaceholder Kind = '@' // Park's own
 )
 
 // A Value is a parsed reply.
@@ -45,7 +47,7 @@ func Parse(encoded string) (v Value, rest string, err error) {
 	switch v.Kind {
 	case KindNull:
 		return v, rest, nil
-	case KindStatus, KindError, KindDouble:
+	case KindStatus, KindError, KindDouble, KindPlaceholder:
 		v.Text = line
 		return v, rest, nil
 	case KindBool:
@@ -100,7 +102,7 @@ func parseSized(kind Kind, size int, body string) (v Value, rest string, err err
 // Value writes v in the writer's protocol.
 func (w *Writer) Value(v Value) {
 	switch v.Kind {
-	case KindStatus, KindError:
+	case KindStatus, KindError, KindPlaceholder:
 		w.line(v.Kind, v.Text)
 	case KindInt:
 		w.Int(v.Int)

@@ -79,7 +79,8 @@ func BenchmarkMillionNodes(b *testing.B) {
 				m.AwaitReady()
 				reportTime(b, time.Since(began), "restart")
 				other := m.Client()
-				for _, job := range [][2]string{{"snapshot", "PARK.BACKUP"}, {"domains", "PARK.DOMAINS"}, {"list", "PARK.LIST d0"}, {"drop", "PARK.DROP d0"}} {
+				m.Dial().Must("PSUBSCRIBE", "park:node:d0/99*") // so that the drop's events are made
+				for _, job := range [][2]string{{"snapshot", "PARK.BACKUP"}, {"domains", "PARK.DOMAINS"}, {"list", "PARK.LIST d0"}, {"drop", "PARK.DROP d0 ONCE id"}} {
 					stalls := probe(b, other, func() { drain(b, m, job[1]) })
 					reportTime(b, slices.Max(append(stalls, 0)), job[0]+"-stall")
 				}

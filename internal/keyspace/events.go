@@ -1,7 +1,5 @@
 package keyspace
 
-import "slices"
-
 // An EventType says what happened. Those of nodes and locks are the words that clients see.
 type EventType uint8
 
@@ -24,6 +22,8 @@ const (
 	KeyRead     // DB, Name, Token (the client): a client that caches read it
 	Flushed     // a database was emptied
 	UserChanged // Name
+
+	DomainDropped // Revision (the last), Name, Version (how many nodes), Token (the domain's id); it stands for a NodeDeleted of each
 )
 
 // String returns the word for a node or lock event.
@@ -31,7 +31,7 @@ func (t EventType) String() string {
 	return [...]string{
 		NodeCreated: "created", NodeUpdated: "updated", NodeDeleted: "deleted",
 		LockAcquired: "acquired", LockReleased: "released", LockExpired: "expired",
-		LockBroken: "broken", LockProclaimed: "proclaimed", UserChanged: "",
+		LockBroken: "broken", LockProclaimed: "proclaimed", DomainDropped: "",
 	}[t]
 }
 
@@ -79,9 +79,6 @@ type Event struct {
 
 // Emit records an event, which Rollback takes back with the change that it describes.
 func (tx *Tx) Emit(event Event) { tx.events = append(tx.events, event) }
-
-// ExpectEvents makes room for n more events at once.
-func (tx *Tx) ExpectEvents(n int) { tx.events = slices.Grow(tx.events, n) }
 
 // EventCount returns how many events have been emitted.
 func (tx *Tx) EventCount() int { return len(tx.events) }

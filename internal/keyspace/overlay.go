@@ -1,6 +1,7 @@
 package keyspace
 
 import (
+	"runtime"
 	"slices"
 
 	"github.com/tidwall/btree"
@@ -41,6 +42,7 @@ func (tx *Tx) takeTurn() {
 	}
 	if tx.work-tx.workAtPause > workPerTurn {
 		tx.Pause()
+		runtime.Gosched() // else each step of a write could wait 10 ms for a core
 	}
 	if tx.bunt == nil {
 		var err error

@@ -33,6 +33,12 @@ func (s *Store) Snapshot() *Snapshot {
 // Position returns the moment that the snapshot shows.
 func (s *Snapshot) Position() Position { return s.tx.Position }
 
+// View runs read on the snapshot.
+func (s *Snapshot) View(read func(*Tx)) {
+	defer s.tx.Pause()
+	read(s.tx)
+}
+
 // Release ends the snapshot.
 func (s *Snapshot) Release() { s.tx.endRead() }
 

@@ -35,12 +35,10 @@ func (d *Domain) moveClaim(tx *keyspace.Tx, created int64, from, to claim) {
 	tx.Put(key, tx.Record().Int(to.attempts).Int(to.session).Int(to.deadline))
 }
 
-func (d *Domain) forgetClaim(tx *keyspace.Tx, n *Node) {
-	if c, ok := d.claimOn(tx, n); ok {
-		d.moveClaim(tx, n.Created, c, claim{})
-		tx.Delete(d.keyAt(keyspace.Claims, n.Created))
-		tx.Delete(d.keyAt(keyspace.Offers, n.Created))
-	}
+func (d *Domain) forgetClaim(tx *keyspace.Tx, created int64) {
+	d.moveClaim(tx, created, d.claimAt(tx, created), claim{})
+	tx.Delete(d.keyAt(keyspace.Claims, created))
+	tx.Delete(d.keyAt(keyspace.Offers, created))
 }
 
 func (d *Domain) nodeCreatedAt(tx *keyspace.Tx, created int64) Node {
@@ -98,7 +96,7 @@ func (d *Domain) offer(tx *keyspace.Tx, created int64) {
 
 // EndClaim offers again the node of the claim at key, whose TTL, delay or session has ended.
 func EndClaim(tx *keyspace.Tx, key string) {
-	if _, ok := tx.Get(key); ok {
+	if _, ok := tx.Get(key); ok && !Dropped(tx, key) {
 		d, created := domainOf(tx, key)
 		d.offer(tx, wire.ParseOrdered(created))
 	}

@@ -1,75 +1,109 @@
 package nodes
 
 import (
-	"cmp"
-	"slices"
+	"iter"
 
 	"github.com/park/park/internal/keyspace"
 	"github.com/park/park/internal/sessions"
 	"github.com/park/park/internal/wire"
 )
 
-// purgeRecords is how many records of a dropped domain go in one step. It leaves room in an entry for expiry.
-const purgeRecords = 700
+const (
+	// maxPromptDrop is the most nodes that a drop deals with in its own step.
+	maxPromptDrop = 1000
+	// purgeRecords is how many records of a dropped domain go in one step. It leaves room in an entry for expiry.
+	purgeRecords = 700
+	// namesKeptMillis outlasts a ONCE id, whose command may ask for the names again.
+	namesKeptMillis = 120_000
+)
 
-// A remnant is what a deleted event needs of a node.
-type remnant struct {
-	name             string
-	created, version int64
+// Remains are the records of a large domain that has been dropped. No command can reach
+// them, since a new domain of that name has another id. The next entries purge them.
+type Remains struct {
+	ID    int64
+	Nodes int64
 }
 
-// Drop removes every node, whatever its policy, and returns their names, oldest first.
-// Deleting records is most of the work, so a large domain's go over the next entries.
-// Nothing can reach them meanwhile: a new domain of that name has another id.
-func (d *Domain) Drop(tx *keyspace.Tx, actor sessions.Actor) ([]string, error) {
+// Drop removes every node, whatever its policy, and gives each a revision. It returns their
+// names, oldest first. For a large domain it takes constant time: it returns the remains in
+// place of the names, and emits one DomainDropped in place of the nodes' events.
+func (d *Domain) Drop(tx *keyspace.Tx, actor sessions.Actor) (names []string, left Remains, err error) {
 	if d.Nodes == 0 {
-		return nil, nil
+		return nil, left, nil
 	}
 	if err := d.permit(actor, "drop it"); err != nil && !d.Deletable {
-		return nil, err
+		return nil, left, err
 	}
-	remnants := d.detach(tx)
-	slices.SortFunc(remnants, func(a, b remnant) int { return cmp.Compare(a.created, b.created) })
-	names := make([]string, len(remnants))
-	tx.ExpectEvents(len(remnants))
-	for i, r := range remnants {
-		names[i] = r.name
-		d.removed(tx, r.name, r.version, keyspace.Dropped)
+	if d.Nodes <= maxPromptDrop {
+		for name := range d.NamesAfter(tx, 0) {
+			n, _ := d.Get(tx, name)
+			d.remove(tx, &n, keyspace.Dropped)
+			names = append(names, name)
+		}
+		return names, left, nil
 	}
+	left = Remains{ID: d.id, Nodes: d.Nodes}
+	tx.Revision += d.Nodes
+	tx.Emit(keyspace.Event{Type: keyspace.DomainDropped, Revision: tx.Revision, Name: d.Name, Token: d.id, Version: d.Nodes})
+	d.Nodes = 0
 	d.save(tx)
-	d.purge(tx)
-	return names, nil
+	d.purgeLater(tx, keyspace.Nodes, 0)
+	return nil, left, nil
 }
 
-// detach takes the domain's nodes and claims out of their sessions and off the clock.
-func (d *Domain) detach(tx *keyspace.Tx) []remnant {
-	remnants := make([]remnant, 0, d.Nodes)
-	for name, record := range tx.Scan(d.prefix(keyspace.Nodes), "") {
-		n := decodeNode(d.Name, name, record)
-		remnants = append(remnants, remnant{name, n.Created, n.Version})
-		if n.Deadline != keyspace.Never || n.Session != sessions.None {
-			n.detach(tx, d.nodeKey(name))
-		}
-	}
-	for suffix := range tx.Scan(d.prefix(keyspace.Claims), "") {
-		created := wire.ParseOrdered(suffix)
-		d.moveClaim(tx, created, d.claimAt(tx, created), claim{})
+// RemainsOf returns what a DomainDropped event has left.
+func RemainsOf(e *keyspace.Event) Remains { return Remains{ID: e.Token, Nodes: e.Version} }
+
+func (r Remains) domain() *Domain { return &Domain{id: r.ID, Nodes: r.Nodes} }
+
+// Names yields the names of the nodes, oldest first. After two minutes, some or all are missing.
+func (r Remains) Names(tx *keyspace.Tx) iter.Seq[string] { return r.domain().NamesAfter(tx, 0) }
+
+// A Remnant is what an event needs of a dropped node.
+type Remnant struct {
+	Node    string
+	Version int64
+}
+
+// Remnants lists the nodes, oldest first. It needs the state that the drop's entry left.
+func (r Remains) Remnants(tx *keyspace.Tx) []Remnant {
+	d, remnants := r.domain(), make([]Remnant, 0, r.Nodes)
+	for name := range r.Names(tx) {
+		n, _ := d.Get(tx, name)
+		remnants = append(remnants, Remnant{Node: name, Version: n.Version})
 	}
 	return remnants
 }
 
-// purge deletes some records of a dropped domain. If more are left, it gives the prefix of
-// its nodes a deadline. That is behind all that is due now, so it makes no expiry late.
-func (d *Domain) purge(tx *keyspace.Tx) {
-	deleted := 0
-	for _, table := range [...]keyspace.Table{keyspace.Nodes, keyspace.NodeOrder, keyspace.Claims, keyspace.Offers} {
-		prefix := d.prefix(table)
-		for suffix := range tx.Scan(prefix, "") {
-			if deleted++; deleted > purgeRecords {
-				tx.Reschedule(d.prefix(keyspace.Nodes), keyspace.Never, max(tx.Now, keyspace.Never+1))
-				return
-			}
-			tx.Delete(prefix + suffix)
+// Dropped reports whether the node or claim at key is only waiting to be purged.
+func Dropped(tx *keyspace.Tx, key string) bool {
+	d, _ := domainOf(tx, key)
+	return d.Nodes == 0
+}
+
+// purgeLater gives the prefix of a table a deadline. That is behind all that is due now, so it makes no expiry late.
+func (d *Domain) purgeLater(tx *keyspace.Tx, table keyspace.Table, delay int64) {
+	tx.Reschedule(d.prefix(table), keyspace.Never, max(tx.Now+delay, keyspace.Never+1))
+}
+
+// purge deletes some of the remains under a prefix that purgeLater gave.
+func purge(tx *keyspace.Tx, prefix string) {
+	table, d := keyspace.TableOf(prefix), Domain{id: wire.ParseOrdered(prefix[1:])}
+	limit := tx.Writes() + purgeRecords
+	for suffix, record := range tx.Scan(prefix, "") {
+		if tx.Writes() >= limit {
+			d.purgeLater(tx, table, 0)
+			return
 		}
+		if tx.Delete(prefix + suffix); table == keyspace.Nodes {
+			n := decodeNode("", suffix, record)
+			n.detach(tx, prefix+suffix)
+			if _, claimed := tx.Get(d.keyAt(keyspace.Claims, n.Created)); claimed {
+				d.forgetClaim(tx, n.Created)
+			}
+		}
+	}
+	if table == keyspace.Nodes {
+		d.purgeLater(tx, keyspace.NodeOrder, namesKeptMillis)
 	}
 }

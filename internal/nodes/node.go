@@ -135,12 +135,10 @@ func At(tx *keyspace.Tx, key string) Node {
 }
 
 // End removes the node at key, whose TTL or session has ended. A key with no name
-// stands for the records that Drop has left.
+// stands for the remains of a drop.
 func End(tx *keyspace.Tx, key string, reason keyspace.Reason) {
-	d, name := domainOf(tx, key)
-	if name == "" {
-		d.id = wire.ParseOrdered(key[len(keyspace.Nodes):])
-		d.purge(tx)
+	if d, name := domainOf(tx, key); name == "" {
+		purge(tx, key)
 	} else if n, ok := d.Get(tx, name); ok {
 		d.remove(tx, &n, reason)
 	}
@@ -151,21 +149,18 @@ func (d *Domain) remove(tx *keyspace.Tx, n *Node, reason keyspace.Reason) {
 	tx.Delete(key)
 	d.removeFromOrder(tx, n)
 	n.detach(tx, key)
-	d.forgetClaim(tx, n)
-	d.removed(tx, n.Name, n.Version, reason)
+	if n.Created <= d.offered {
+		d.forgetClaim(tx, n.Created)
+	}
+	d.Nodes--
+	d.Revision = tx.NextRevision()
 	d.save(tx)
+	tx.Emit(keyspace.Event{
+		Type: keyspace.NodeDeleted, Revision: d.Revision, Name: d.Name, Node: n.Name, Version: n.Version, Reason: reason,
+	})
 }
 
 func (n *Node) detach(tx *keyspace.Tx, key string) {
 	tx.Reschedule(key, n.Deadline, keyspace.Never)
 	sessions.Move(tx, key, n.Session, sessions.None)
-}
-
-// removed leaves it to the caller to save the domain.
-func (d *Domain) removed(tx *keyspace.Tx, name string, version int64, reason keyspace.Reason) {
-	d.Nodes--
-	d.Revision = tx.NextRevision()
-	tx.Emit(keyspace.Event{
-		Type: keyspace.NodeDeleted, Revision: d.Revision, Name: d.Name, Node: name, Version: version, Reason: reason,
-	})
 }

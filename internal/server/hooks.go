@@ -21,7 +21,7 @@ func (h hooks) Applied(r *fsm.Result) {
 			h.refreshUsers(func(name string) bool { return name == e.Name })
 		}
 	}
-	h.hub.Publish(r.Events, r.Position.Revision)
+	h.hub.Publish(r.Events, r.Position.Revision, r.Store)
 	h.parking.complete(r.Completions)
 	h.notices.report(r.Notices)
 	h.stats.applied(r)

@@ -104,6 +104,9 @@ func (c *connection) exec(*commands.Invocation) error {
 	if reply := c.out.Buf[start:]; t.db != c.caller.DB && resp.Kind(reply[0]) == resp.KindArray && reply[1] != '-' {
 		c.useDatabase(t.db)
 	}
+	if !answered {
+		c.fillIn(&t.run, start)
+	}
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 
 	"github.com/park/park/commands"
+	"github.com/park/park/internal/keyspace"
 )
 
 // A run is writes that follow each other in a pipeline, and go through the log together.
@@ -55,6 +56,7 @@ func (c *connection) commit() {
 
 func (c *connection) commitRun(ticket int64) (waiting bool, err error) {
 	defer c.run.clear()
+	defer c.fillIn(&c.run, c.out.Len())
 	if waiting, err = c.propose(&c.run, commands.Request{}, ticket); err != nil {
 		for range c.run.commands {
 			c.fail(err)
@@ -80,4 +82,11 @@ func (c *connection) propose(r *run, req commands.Request, ticket int64) (waitin
 	waiting, err = c.server.node.Propose(c.proposal, &req, r.flags&commands.Scripted != 0)
 	c.caughtUp = err == nil // its entry comes after every write that was acknowledged before
 	return waiting, err
+}
+
+// fillIn completes the replies of a run, which begin at start. It may spill them.
+func (c *connection) fillIn(r *run, start int) {
+	if r.flags&commands.Deferred != 0 {
+		c.server.node.View(func(tx *keyspace.Tx) { c.reader.FillIn(tx, &c.out, start) })
+	}
 }
