@@ -157,7 +157,7 @@ func TestALargeDropIsOneStepAndIsPurgedLater(t *testing.T) {
 	assert.Len(t, again.Events, 2)
 	assert.Len(t, c.commit(Entry{Now: 2})[0].Events, 1)
 	for now := range int64(40) {
-		assert.Empty(t, c.commit(Entry{Now: 59_000 + now})[0].Events, "the TTLs, sessions and claims of dropped nodes end in silence")
+		assert.Empty(t, c.commit(Entry{Now: 59_000 + 10*now})[0].Events, "the TTLs, sessions and claims of dropped nodes end in silence")
 	}
 	c.replicas[0].store.View(func(tx *keyspace.Tx) { assert.EqualValues(t, 1, tx.Usage(keyspace.Nodes).Records) })
 	resent := c.write(0, drop)

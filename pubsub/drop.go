@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// remnantBytes is about what one node of a large drop takes, until its events have been read.
-	remnantBytes = 48
+	// droppedNodeBytes is what each node of a large drop counts as, in the history and in an outbox.
+	droppedNodeBytes = 48
 	// eventsPerTurn is about a millisecond of work, after which other goroutines get the core.
 	eventsPerTurn = 1000
 )
@@ -21,33 +21,33 @@ const (
 // A drop is a DomainDropped event, whose nodes are read beside the log if anyone needs them.
 type drop struct {
 	keyspace.Event
-	remnants func() []nodes.Remnant // may block
+	versions func() nodes.Versions // may block
 }
 
-func (d *drop) bytes() int { return int(d.Version) * remnantBytes }
+func (d *drop) bytes() int { return int(d.Version) * droppedNodeBytes }
 
 // keep starts reading the nodes, before the next entry can purge them.
 func (d *drop) keep(store *keyspace.Store) {
-	if d.remnants != nil {
+	if d.versions != nil {
 		return
 	}
 	snapshot := store.Snapshot()
-	d.remnants = sync.OnceValue(func() (remnants []nodes.Remnant) {
+	d.versions = sync.OnceValue(func() (versions nodes.Versions) {
 		defer snapshot.Release()
-		snapshot.View(func(tx *keyspace.Tx) { remnants = nodes.RemainsOf(&d.Event).Remnants(tx) })
-		return remnants
+		snapshot.View(func(tx *keyspace.Tx) { versions = nodes.RemainsOf(&d.Event).CopyVersions(tx) })
+		return versions
 	})
-	go d.remnants()
+	go d.versions()
 }
 
 // events yields the NodeDeleted events that the drop stands for.
 func (d *drop) events(yield func(keyspace.Event) bool) {
 	e := keyspace.Event{Type: keyspace.NodeDeleted, Step: d.Step, Revision: d.Revision - d.Version, Name: d.Name, Reason: keyspace.Dropped}
-	for i, r := range d.remnants() {
-		if i%eventsPerTurn == 0 {
+	for name, version := range d.versions() {
+		if e.Revision%eventsPerTurn == 0 {
 			runtime.Gosched()
 		}
-		if e.Revision, e.Node, e.Version = e.Revision+1, r.Node, r.Version; !yield(e) {
+		if e.Revision, e.Node, e.Version = e.Revision+1, name, version; !yield(e) {
 			return
 		}
 	}

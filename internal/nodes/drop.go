@@ -13,6 +13,10 @@ const (
 	maxPromptDrop = 1000
 	// purgeRecords is how many records of a dropped domain go in one step. It leaves room in an entry for expiry.
 	purgeRecords = 700
+	// purgeRestMillis between those steps leaves most entries, and most of a core, to clients.
+	purgeRestMillis = 2
+	// nodesReadPerMilli says how long members take to read the remains. A purge meanwhile would slow both.
+	nodesReadPerMilli = 1000
 	// namesKeptMillis outlasts a ONCE id, whose command may ask for the names again.
 	namesKeptMillis = 120_000
 )
@@ -47,7 +51,7 @@ func (d *Domain) Drop(tx *keyspace.Tx, actor sessions.Actor) (names []string, le
 	tx.Emit(keyspace.Event{Type: keyspace.DomainDropped, Revision: tx.Revision, Name: d.Name, Token: d.id, Version: d.Nodes})
 	d.Nodes = 0
 	d.save(tx)
-	d.purgeLater(tx, keyspace.Nodes, 0)
+	d.purgeLater(tx, keyspace.Nodes, left.Nodes/nodesReadPerMilli)
 	return nil, left, nil
 }
 
@@ -59,20 +63,30 @@ func (r Remains) domain() *Domain { return &Domain{id: r.ID, Nodes: r.Nodes} }
 // Names yields the names of the nodes, oldest first. After two minutes, some or all are missing.
 func (r Remains) Names(tx *keyspace.Tx) iter.Seq[string] { return r.domain().NamesAfter(tx, 0) }
 
-// A Remnant is what an event needs of a dropped node.
-type Remnant struct {
-	Node    string
-	Version int64
-}
+// Versions yields the names and versions of dropped nodes, oldest first.
+type Versions = iter.Seq2[string, int64]
 
-// Remnants lists the nodes, oldest first. It needs the state that the drop's entry left.
-func (r Remains) Remnants(tx *keyspace.Tx) []Remnant {
-	d, remnants := r.domain(), make([]Remnant, 0, r.Nodes)
+// CopyVersions needs the state that the drop's entry left. The copy is in small blocks with
+// no pointers, which cost the garbage collector, and so other clients, the least.
+func (r Remains) CopyVersions(tx *keyspace.Tx) Versions {
+	const blockBytes = 64 << 10
+	d, blocks := r.domain(), []wire.Buf{nil}
 	for name := range r.Names(tx) {
+		if len(blocks[len(blocks)-1]) >= blockBytes {
+			blocks = append(blocks, make(wire.Buf, 0, blockBytes+blockBytes/16))
+		}
 		n, _ := d.Get(tx, name)
-		remnants = append(remnants, Remnant{Node: name, Version: n.Version})
+		blocks[len(blocks)-1] = blocks[len(blocks)-1].Text(name).Int(n.Version)
 	}
-	return remnants
+	return func(yield func(string, int64) bool) {
+		for _, block := range blocks {
+			for fields := wire.Read(wire.Freeze(block)); fields.More(); {
+				if !yield(fields.Text(), fields.Int()) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Dropped reports whether the node or claim at key is only waiting to be purged.
@@ -92,7 +106,7 @@ func purge(tx *keyspace.Tx, prefix string) {
 	limit := tx.Writes() + purgeRecords
 	for suffix, record := range tx.Scan(prefix, "") {
 		if tx.Writes() >= limit {
-			d.purgeLater(tx, table, 0)
+			d.purgeLater(tx, table, purgeRestMillis)
 			return
 		}
 		if tx.Delete(prefix + suffix); table == keyspace.Nodes {
