@@ -35,6 +35,7 @@ type request struct {
 	effect      effect
 	words       []any
 	transaction [][]any  // in place of words
+	riders      []*rider // the same
 	onceID      string   // of words
 	ownIDs      []string // the ONCE ids that the client made up, and so may forget
 
@@ -77,6 +78,9 @@ func (c *Client) write(ctx context.Context, options []Option, words ...any) (any
 func (r *request) send(ctx context.Context, rdb *redis.Client) (any, error) {
 	if r.transaction != nil {
 		return sendTransaction(ctx, rdb, r.transaction)
+	}
+	if r.riders != nil {
+		return nil, sendRiders(ctx, rdb, r.riders)
 	}
 	words := r.words
 	if r.waits {
@@ -148,7 +152,7 @@ func (c *Client) deliver(ctx context.Context, r *request) (reply any, answered b
 			limit = min(cmp.Or(r.patience, c.config.Timeout/2), max(left, time.Millisecond))
 		}
 		l, sent := c.link.Load(), false
-		if reply, sent, err = c.attempt(ctx, l, r, limit); isAnswer(err) {
+		if reply, sent, err = c.attemptTogether(ctx, l, r, limit); isAnswer(err) {
 			// A refused login says nothing of an earlier copy.
 			return reply, sent, err
 		}

@@ -43,7 +43,7 @@ type Config struct {
 	// Silence is how long a member may answer nothing, not even a PING, before the client moves on.
 	// It is 2 s by default; above 3 s, a waiter may lose its place when a member freezes.
 	Silence time.Duration
-	// MaxCalls bounds the calls in flight, each of which uses a connection; more take
+	// MaxCalls bounds the calls in flight, each of which may use a connection; more take
 	// turns. Waits and keepalives do not count. It is 128 by default.
 	MaxCalls int
 }

@@ -16,12 +16,13 @@ var errLeft = errors.New("the client has left this member")
 
 // A link is one stay with one member. Closing it fails every call in flight there.
 type link struct {
-	index   int
-	options *redis.Options
-	life    context.Context
-	end     context.CancelFunc
-	users   atomic.Int64 // calls and subscriptions
-	answers atomic.Int64
+	index     int
+	options   *redis.Options
+	life      context.Context
+	end       context.CancelFunc
+	users     atomic.Int64 // calls and subscriptions
+	answers   atomic.Int64
+	gathering gathering
 
 	mu   sync.Mutex
 	idle []*conn

@@ -21,8 +21,17 @@ func (c *Client) Campaign(ctx context.Context, name, value string, options ...Op
 	return c.contend(ctx, name, options, "PARK.CAMPAIGN", name, value)
 }
 
-func (c *Client) contend(ctx context.Context, name string, options []Option, words ...any) (int64, error) {
-	token, err := asInt(c.call(ctx, c.newRequest(winning, options, words...)))
+func (c *Client) contend(ctx context.Context, name string, options []Option, words ...any) (token int64, err error) {
+	r := c.newRequest(winning, options, words...)
+	// A wait needs a connection of its own. Most locks are free, so a busy client first asks in a pipeline.
+	if r.waits && r.ownIDs != nil && c.isBusy() {
+		first := c.newRequest(winning, options, words...)
+		first.waits = false
+		token, err = asInt(c.call(ctx, first))
+	}
+	if token == 0 && err == nil {
+		token, err = asInt(c.call(ctx, r))
+	}
 	if reply, ok := errors.AsType[*Error](err); ok && reply.Code == "HELD" {
 		token, _ = strconv.ParseInt(reply.Message, 10, 64)
 	}
