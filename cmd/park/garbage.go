@@ -6,24 +6,42 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"time"
 )
 
 const (
-	// minGarbageBytes keeps a server with little data from collecting many times a second.
-	minGarbageBytes = 8 << 20
 	// minGarbagePercent of the live heap is less than Go's 100, since that heap is mostly data that stays.
-	minGarbagePercent = 30
+	minGarbagePercent = 20
 	maxGarbagePercent = 400
+	minGarbageBytes   = 4 << 20
+	// A busy server may gather up to maxBusyGarbageBytes, so as to collect only every collectionInterval.
+	maxBusyGarbageBytes = 64 << 20
+	collectionInterval  = 250 * time.Millisecond
 )
 
-// paceCollector sets, after each collection, how much garbage starts the next. GOGC overrides it.
+// A pacer sets, after each collection, how much garbage starts the next.
+type pacer struct {
+	since     time.Time
+	allocated uint64 // until since
+}
+
+// paceCollector runs a pacer until ctx ends. GOGC overrides it.
 func paceCollector(ctx context.Context) {
-	if os.Getenv("GOGC") != "" || ctx.Err() != nil {
+	if os.Getenv("GOGC") == "" {
+		new(pacer).pace(ctx)
+	}
+}
+
+func (p *pacer) pace(ctx context.Context) {
+	if ctx.Err() != nil {
 		return
 	}
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	percent := 100 * minGarbageBytes / max(live[0].Value.Uint64(), 1)
+	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(heap)
+	live, allocated := heap[0].Value.Uint64(), heap[1].Value.Uint64()
+	inInterval := float64(allocated-p.allocated) * collectionInterval.Seconds() / time.Since(p.since).Seconds()
+	percent := 100 * min(max(inInterval, minGarbageBytes), maxBusyGarbageBytes) / float64(max(live, 1))
 	debug.SetGCPercent(int(min(max(percent, minGarbagePercent), maxGarbagePercent)))
-	runtime.AddCleanup(new(*byte), paceCollector, ctx) // runs once the next collection has freed it
+	p.since, p.allocated = time.Now(), allocated
+	runtime.AddCleanup(new(*byte), p.pace, ctx) // runs once the next collection has freed it
 }

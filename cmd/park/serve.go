@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -32,6 +33,9 @@ func serveCommand() *cobra.Command {
 			context.AfterFunc(ctx, stop) // a second signal ends the process at once
 			defer stop()
 			relaxTimers()
+			if !options.http.profiling {
+				runtime.MemProfileRate = 0 // no one could read the samples
+			}
 			for {
 				if err := options.serve(ctx); !errors.Is(err, cluster.ErrRestart) || ctx.Err() != nil {
 					return err

@@ -9,7 +9,7 @@ import (
 
 const (
 	maxCacheBytes   = 1 << 20
-	maxCacheEntries = 256
+	maxCacheEntries = 64
 )
 
 // A logCache holds the newest entries, which replication and apply read at once.
