@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/park/park/clientlib"
 )
@@ -37,6 +38,10 @@ func locksCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		infos, err := lockInfos(ctx, r, names)
+		if err != nil {
+			return err
+		}
 		records, rows := []lockRecord{}, [][]string{{"LOCK", "STATE", "MODE", "TOKEN", "OWNER", "USER", "SESSION", "AGE", "TTL"}}
 		describe := func(name, state string, contenders []clientlib.Contender) []contenderRecord {
 			described := make([]contenderRecord, len(contenders))
@@ -46,17 +51,30 @@ func locksCommand() *cobra.Command {
 			}
 			return described
 		}
-		for _, name := range names {
-			info, err := r.LockInfo(ctx, name)
-			if err != nil {
-				return err
-			}
+		for i, info := range infos {
+			name := names[i]
 			if len(info.Holders)+len(info.Waiters) > 0 { // or it was released meanwhile
 				records = append(records, lockRecord{name, describe(name, "held", info.Holders), describe(name, "waiting", info.Waiters)})
 			}
 		}
 		return r.print(records, rows...)
 	})
+}
+
+// lockInfos asks for many locks at a time, since reads that arrive together share one question to the leader.
+func lockInfos(ctx context.Context, r *remote, names []string) ([]clientlib.LockInfo, error) {
+	const askers = 32
+	infos := make([]clientlib.LockInfo, len(names))
+	group, ctx := errgroup.WithContext(ctx)
+	for first := range askers {
+		group.Go(func() (err error) {
+			for i := first; i < len(names) && err == nil; i += askers {
+				infos[i], err = r.LockInfo(ctx, names[i])
+			}
+			return err
+		})
+	}
+	return infos, group.Wait()
 }
 
 type sessionRecord struct {

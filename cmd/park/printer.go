@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bufio"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -30,7 +32,8 @@ func (p *printer) print(record any, rows ...[]string) error {
 		_, err = fmt.Println(escapeJSON(string(text)))
 		return err
 	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	out := bufio.NewWriter(os.Stdout) // the table writes each cell by itself
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, text := range row {
@@ -38,7 +41,7 @@ func (p *printer) print(record any, rows ...[]string) error {
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
-	return table.Flush()
+	return cmp.Or(table.Flush(), out.Flush())
 }
 
 // cell quotes text that would move a terminal's cursor, break a row, or pass for quoted text.
