@@ -153,6 +153,29 @@ func TestEachWipedMemberRejoinsWithItsOldFlags(t *testing.T) {
 	}
 }
 
+func TestAWipedFirstServerThatMissedItsPeersStopsWhenTheyCall(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, harness.Options{})
+	first, second, third := c.Members[0], c.Add(), c.Add()
+	c.StartAll()
+	awaitMembers(t, "n1 n2 n3", c.Members...)
+	insist(t, first, "SET", "k", "kept")
+	c.KillAll()
+	first.Wipe()
+	first.Launch()
+	first.AwaitReady()
+
+	second.Start()
+	third.Start()
+	require.NotZero(t, first.ExitCode())
+	require.Contains(t, first.Log(), "to rejoin, empty the data directory and add --join")
+
+	first.Wipe()
+	first.Flags = append(first.Flags, "--join", second.Contact())
+	c.StartAll()
+	require.Equal(t, "kept", first.Dial().Must("GET", "k").Text)
+}
+
 func TestAWipedMemberCannotHelpAStaleOneToLead(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, harness.Options{Members: 3})

@@ -86,8 +86,14 @@ func (n *Node) contacts() []Contact {
 // noteCaller remembers a member that is looking for this one as it was before it lost its
 // disk. A server that began alone has no flag that would lead it back to its cluster.
 func (n *Node) noteCaller(hello peer.Hello) {
-	if hello.To != n.self.ID && hello.To.Name() == n.self.ID.Name() {
-		n.caller.Store(&hello)
+	if hello.To == n.self.ID || hello.To.Name() != n.self.ID.Name() {
+		return
+	}
+	n.caller.Store(&hello)
+	// It is too late to go back, and serving on would grant the locks of that cluster a second time.
+	if id := n.identity(); id.Alone && id.Cluster != "" && id.Cluster != hello.Cluster && len(n.roster().members) == 1 {
+		n.end(fmt.Errorf("this server started a new cluster on an empty directory, but %s knows it as a member of theirs; "+
+			"to rejoin, empty the data directory and add --join %s", hello.From.ID.Name(), hello.From.Client))
 	}
 }
 
@@ -130,6 +136,9 @@ func (n *Node) findCluster() error {
 	}
 	if caller := n.caller.Load(); caller != nil {
 		return n.adopt(caller.Cluster)
+	}
+	if err := n.changeIdentity(func(id *disk.Identity) { id.Alone = len(founders) == 1 }); err != nil {
+		return err
 	}
 	return n.found(founders)
 }
