@@ -105,7 +105,7 @@ func withinBytes(entries []*raft.Log, limit int) []*raft.Log {
 
 func (r *remote) pauseBeforeRetry(term uint64) error {
 	for {
-		if !r.node.sleep(tickInterval) || r.ctx.Err() != nil || !r.node.leads(term) {
+		if !r.node.Sleep(tickInterval) || r.ctx.Err() != nil || !r.node.leads(term) {
 			return raft.ErrNotLeader
 		}
 		if r.link.Load() != nil {

@@ -78,7 +78,7 @@ func (n *Node) catchUp(began time.Time) error {
 		if n.heldTooLong(began) {
 			break
 		}
-		n.sleep(retryDelay)
+		n.Sleep(retryDelay)
 	}
 	if n.dir.Room.Waiting() {
 		return errDiskLags

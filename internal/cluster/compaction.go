@@ -56,7 +56,7 @@ func (n *Node) compact() {
 			pause = time.Second
 		} else if n.ctx.Err() == nil {
 			n.log.Warn("cannot take a snapshot", "error", err)
-			n.sleep(pause)
+			n.Sleep(pause)
 			pause = min(2*pause, maxSnapshotPause)
 		}
 	}

@@ -84,7 +84,7 @@ func (n *Node) replaceLeader(lost reign) {
 	// The others notice within moments, if they are going to.
 	for delay := time.Millisecond; delay < 2*tickInterval && stillLost(); delay += delay / 2 {
 		if rank, agreed := n.pollVoters(lost); agreed {
-			if rank > 0 && n.sleep(time.Duration(rank)*rankDelay) {
+			if rank > 0 && n.Sleep(time.Duration(rank)*rankDelay) {
 				// A candidate that is still syncing its own vote has left the term, and no longer agrees.
 				_, agreed = n.pollVoters(lost)
 			}
@@ -94,7 +94,7 @@ func (n *Node) replaceLeader(lost reign) {
 			}
 			return
 		}
-		n.sleep(delay)
+		n.Sleep(delay)
 	}
 }
 

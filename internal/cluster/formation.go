@@ -40,7 +40,7 @@ func (n *Node) takePlace() {
 		if absent > 2 {
 			n.end(errRemoved)
 		}
-		n.sleep(time.Second)
+		n.Sleep(time.Second)
 	}
 }
 
@@ -56,7 +56,7 @@ func (n *Node) persist(warning string, attempt func() error) bool {
 			reported = err.Error()
 			n.log.Warn(warning, "reason", err)
 		}
-		n.sleep(min(formationRetry+time.Since(began)/20, time.Second))
+		n.Sleep(min(formationRetry+time.Since(began)/20, time.Second))
 	}
 	return false
 }
@@ -131,7 +131,7 @@ func (n *Node) findCluster() error {
 	if first := slices.MinFunc(founders, func(a, b peer.Member) int { return strings.Compare(a.ID.Name(), b.ID.Name()) }); first != n.self {
 		return fmt.Errorf("waiting for %s to found it", first.ID.Name())
 	}
-	if len(founders) == 1 && n.config.Name != "" && n.config.Listener != nil && !n.sleep(2*maxRedialDelay) {
+	if len(founders) == 1 && n.config.Name != "" && n.config.Listener != nil && !n.Sleep(2*maxRedialDelay) {
 		return n.ctx.Err()
 	}
 	if caller := n.caller.Load(); caller != nil {

@@ -42,7 +42,7 @@ func (n *Node) acceptPeers() {
 	handshakes := make(chan struct{}, maxHandshakes)
 	for {
 		raw, err := n.config.Listener.Accept()
-		if errors.Is(err, net.ErrClosed) || (err != nil && !n.sleep(50*time.Millisecond)) {
+		if errors.Is(err, net.ErrClosed) || (err != nil && !n.Sleep(50*time.Millisecond)) {
 			return
 		}
 		if err != nil {

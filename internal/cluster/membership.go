@@ -68,7 +68,7 @@ func (n *Node) HandOver() {
 func (n *Node) insist(c change) error {
 	for began := time.Now(); ; {
 		err := n.requestChange(c)
-		if resp.CodeOf(err) != resp.TryAgain || time.Since(began) > holdTime || !n.sleep(tickInterval) {
+		if resp.CodeOf(err) != resp.TryAgain || time.Since(began) > holdTime || !n.Sleep(tickInterval) {
 			if err == nil {
 				_ = n.Barrier() // so that this member lists the change
 			}

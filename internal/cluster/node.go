@@ -201,8 +201,8 @@ func (n *Node) await(future raft.Future) error {
 	}
 }
 
-// sleep reports whether the member is still running after d.
-func (n *Node) sleep(d time.Duration) bool {
+// Sleep reports whether the member is still running after d.
+func (n *Node) Sleep(d time.Duration) bool {
 	select {
 	case <-time.After(d):
 		return true

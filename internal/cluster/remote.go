@@ -186,7 +186,7 @@ func (r *remote) use(conn *peer.Conn) {
 				return
 			}
 			r.applied.Store(a.index)
-			r.node.sleep(pingInterval)
+			r.node.Sleep(pingInterval)
 		}
 	})
 	l.readAnswers()

@@ -33,7 +33,7 @@ func (n *Node) CheckRoom(commands [][]string) error {
 }
 
 func (n *Node) watchRoom() {
-	for wasFull := false; n.sleep(roomInterval); {
+	for wasFull := false; n.Sleep(roomInterval); {
 		free := n.dir.Room.Measure()
 		isFull := n.CheckRoom(nil) != nil
 		if isFull && !wasFull {

@@ -112,7 +112,7 @@ func (g *Gate) checkObstacles(r *Report, force bool) (err error) {
 }
 
 func (g *Gate) awaitDrained() []string {
-	for began := time.Now(); ; g.sleep(time.Millisecond) {
+	for began := time.Now(); ; g.node.Sleep(time.Millisecond) {
 		drained := g.state().Drained
 		awaited := func(m cluster.MemberStatus) bool {
 			return m.Healthy && !slices.ContainsFunc(drained, func(member string) bool { return strings.HasPrefix(member, m.Name+"~") })

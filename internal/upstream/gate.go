@@ -110,7 +110,7 @@ func (g *Gate) follow() {
 	defer g.end()
 	var last commands.Cutover
 	var lastLife time.Time
-	for delay := time.Duration(0); g.sleep(delay); {
+	for delay := time.Duration(0); g.node.Sleep(delay); {
 		state := g.state()
 		if state.Phase != last.Phase {
 			g.mu.Lock()
@@ -126,7 +126,7 @@ func (g *Gate) follow() {
 		case state.Phase == commands.Switched:
 			g.switched.Store(true)
 			g.log.Info("the cutover has been made, so --upstream has no effect")
-			g.sleep(lingerTime)
+			g.node.Sleep(lingerTime)
 			return
 		case state.Phase == commands.NoUpstream && !g.begin():
 			delay = time.Second
@@ -138,15 +138,6 @@ func (g *Gate) follow() {
 		default:
 			delay = time.Millisecond
 		}
-	}
-}
-
-func (g *Gate) sleep(d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-g.node.Done():
-		return false
 	}
 }
 
