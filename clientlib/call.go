@@ -39,6 +39,8 @@ type request struct {
 	onceID      string   // of words
 	ownIDs      []string // the ONCE ids that the client made up, and so may forget
 
+	// spare says that the request is sent only if a slot is free at once. Else its reply is nil.
+	spare     bool
 	waits     bool
 	waitUntil time.Time // zero to wait for ever
 
@@ -100,8 +102,15 @@ func (r *request) mayBlock() bool { return r.waits || r.effect == unrepeatable }
 // call sends r until it is answered, and cleans up after it.
 func (c *Client) call(ctx context.Context, r *request) (any, error) {
 	if !r.mayBlock() && r.patience == 0 {
-		if err := c.takeSlot(ctx); err != nil {
-			return nil, err
+		select {
+		case c.slots <- struct{}{}:
+		default:
+			if r.spare {
+				return nil, nil //nolint:nilnil // a nil reply
+			}
+			if err := c.awaitSlot(ctx); err != nil {
+				return nil, err
+			}
 		}
 		defer func() { <-c.slots }()
 	}
@@ -118,12 +127,7 @@ func (c *Client) call(ctx context.Context, r *request) (any, error) {
 	return reply, err
 }
 
-func (c *Client) takeSlot(ctx context.Context) error {
-	select {
-	case c.slots <- struct{}{}:
-		return nil
-	default:
-	}
+func (c *Client) awaitSlot(ctx context.Context) error {
 	select {
 	case c.slots <- struct{}{}:
 		return nil

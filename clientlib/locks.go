@@ -26,7 +26,7 @@ func (c *Client) contend(ctx context.Context, name string, options []Option, wor
 	// A wait needs a connection of its own. Most locks are free, so a busy client first asks in a pipeline.
 	if r.waits && r.ownIDs != nil && c.isBusy() {
 		first := c.newRequest(winning, options, words...)
-		first.waits = false
+		first.waits, first.spare = false, true
 		token, err = asInt(c.call(ctx, first))
 	}
 	if token == 0 && err == nil {

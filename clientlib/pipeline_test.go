@@ -96,3 +96,12 @@ func TestABusyClientStillQueuesForALock(t *testing.T) {
 	running.Wait()
 	require.Empty(t, must(c.Locks(ctx)))
 }
+
+func TestAWaitNeedsNoSlotOfABusyClient(t *testing.T) {
+	const slots = 4
+	ctx, c := start(t)
+	narrow := must(clientlib.Config{Addrs: []string{c.Addr()}, MaxCalls: slots}.Connect(ctx))
+	defer func() { _ = narrow.Close() }()
+	defer clientlib.FillSlots(narrow)()
+	assert.Positive(t, must(narrow.Lock(ctx, "l", clientlib.TTL(time.Minute), clientlib.WaitForever())))
+}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/park/park/internal/keyspace"
 	"github.com/park/park/internal/nodes"
+	"github.com/park/park/internal/waits"
 	"github.com/park/park/resp"
 )
 
@@ -13,7 +14,11 @@ const remainsFormat = "%d %d"
 
 func dropDomain(c *Call) error {
 	d := nodes.GetDomain(c.Tx, c.Args[0])
-	names, left, err := d.Drop(c.Tx, c.actor)
+	keeper := ""
+	if c.Has(OptOnce) { // a resend needs the names again
+		keeper = waits.OnceKey(c.User, c.Text(OptOnce))
+	}
+	names, left, err := d.Drop(c.Tx, c.actor, keeper)
 	switch {
 	case !c.mayRead(d.Name):
 		c.Out.Array(0)

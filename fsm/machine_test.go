@@ -161,10 +161,14 @@ func TestALargeDropIsOneStepAndIsPurgedLater(t *testing.T) {
 	}
 	c.replicas[0].store.View(func(tx *keyspace.Tx) { assert.EqualValues(t, 1, tx.Usage(keyspace.Nodes).Records) })
 	resent := c.write(0, drop)
-	assert.Equal(t, string(names.Buf), filledIn(resent), "the names outlast the ONCE id")
+	assert.Equal(t, string(names.Buf), filledIn(resent), "the names last as long as the ONCE id")
 	late := &Result{Store: resent.Store, Replies: []Reply{{Data: slices.Clone(resent.Replies[0].Data)}}}
-	c.tickUntilIdle()
+	c.write(0, []string{"PARK.FORGET", "id"})
+	for step := range int64(4) {
+		c.commit(Entry{Now: 60_000 + 5001*step})
+	}
 	assert.Contains(t, filledIn(late), "-UNCERTAIN the domain was dropped")
+	c.tickUntilIdle()
 	assert.Equal(t, before+count+3, c.replicas[0].store.Position().Revision)
 	assert.Equal(t, "*1\r\n$4\r\n7001\r\n", string(c.write(0, []string{"PARK.DROP", "d"}).Replies[0].Data))
 	assert.Empty(t, c.replicas[0].leftovers())

@@ -61,8 +61,7 @@ func TestALargeDropGivesItsNamesOnEveryPath(t *testing.T) {
 }
 
 func TestALargeDropReachesEveryListenerInOrder(t *testing.T) {
-	// The events are many times the limit, which counts only what piles up behind them.
-	m := harness.Start(t, harness.Options{Flags: []string{"--max-subscriber", "256KiB"}}).Members[0]
+	m := harness.Start(t, harness.Options{}).Members[0]
 	conn, byDomain, byPattern, byNode, waiter := m.Dial(), m.Dial(), m.Dial(), m.Dial(), m.Dial()
 	handle := conn.Must("PARK.SESSION", "OPEN", "TTL", 60_000).Text
 	names := fillDomain(t, conn, "HEARTBEAT", "SESSION", handle)
@@ -78,6 +77,7 @@ func TestALargeDropReachesEveryListenerInOrder(t *testing.T) {
 	require.Empty(t, conn.Must("PARK.SESSION", "INFO", 1).Field("nodes").Items)
 	conn.Must("PARK.CREATE", "big", "node-2", "again")
 	conn.Must("PARK.SESSION", "CLOSE", handle)
+	byNode.SendRaw(harness.Encode("UNSUBSCRIBE") + harness.Encode("ECHO", "last"))
 
 	var want []changeEvent
 	for i, name := range names {
@@ -97,12 +97,27 @@ func TestALargeDropReachesEveryListenerInOrder(t *testing.T) {
 			require.Equal(t, event.Revision, history[i].Field("revision").Int)
 		}
 	}
+	require.Equal(t, "unsubscribe", byNode.Reply().Items[0].Text)
+	require.Equal(t, "last", byNode.Reply().Text)
+}
+
+func TestLargeDropsCountOnlyWhatASubscriberGets(t *testing.T) {
+	m := harness.Start(t, harness.Options{Flags: []string{"--max-subscriber", "64KiB"}}).Members[0]
+	conn, idle := m.Dial(), m.Dial()
+	idle.Must("PSUBSCRIBE", "*.news")
+	fillDomain(t, conn)
+	conn.SendRaw(harness.Encode("PARK.DROP", "big") + harness.Encode("PUBLISH", "good.news", "after"))
+	require.Equal(t, "after", idle.Reply().Items[3].Text)
 }
 
 func TestADropLargerThanTheHistoryIsNoSilentGap(t *testing.T) {
-	conn := harness.Start(t, harness.Options{Flags: []string{"--history", "256KiB"}}).Members[0].Dial()
-	fillDomain(t, conn)
-	conn.Must("PARK.DROP", "big")
-	require.Equal(t, "COMPACTED", conn.Do("PARK.CHANGES", "big", 2*largeDomain-1).Code())
-	require.Empty(t, conn.Must("PARK.CHANGES", "big", 2*largeDomain).Field("events").Items)
+	for _, limit := range []string{"256KiB", "400KiB"} { // only its names are too much for the second
+		conn := harness.Start(t, harness.Options{Flags: []string{"--history", limit}}).Members[0].Dial()
+		fillDomain(t, conn)
+		conn.Must("PARK.DROP", "big")
+		harness.Eventually(t, "the history to pass the drop", func() bool {
+			return conn.Do("PARK.CHANGES", "big", 2*largeDomain-1).Code() == "COMPACTED"
+		})
+		require.Empty(t, conn.Must("PARK.CHANGES", "big", 2*largeDomain).Field("events").Items)
+	}
 }

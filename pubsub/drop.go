@@ -1,7 +1,6 @@
 package pubsub
 
 import (
-	"bufio"
 	"runtime"
 	"strings"
 	"sync"
@@ -12,38 +11,22 @@ import (
 )
 
 const (
-	// droppedNodeBytes is what each node of a large drop counts as, in the history and in an outbox.
-	droppedNodeBytes = 48
+	// droppedEventBytes is what each node of a large drop counts as in the history, beside its name.
+	droppedEventBytes = 32
 	// eventsPerTurn is about a millisecond of work, after which other goroutines get the core.
 	eventsPerTurn = 1000
 )
 
-// A drop is a DomainDropped event, whose nodes are read beside the log if anyone needs them.
+// A drop is a DomainDropped event, whose nodes are read beside the log.
 type drop struct {
 	keyspace.Event
 	versions func() nodes.Versions // may block
 }
 
-func (d *drop) bytes() int { return int(d.Version) * droppedNodeBytes }
-
-// keep starts reading the nodes, before the next entry can purge them.
-func (d *drop) keep(store *keyspace.Store) {
-	if d.versions != nil {
-		return
-	}
-	snapshot := store.Snapshot()
-	d.versions = sync.OnceValue(func() (versions nodes.Versions) {
-		defer snapshot.Release()
-		snapshot.View(func(tx *keyspace.Tx) { versions = nodes.RemainsOf(&d.Event).CopyVersions(tx) })
-		return versions
-	})
-	go d.versions()
-}
-
 // events yields the NodeDeleted events that the drop stands for.
 func (d *drop) events(yield func(keyspace.Event) bool) {
 	e := keyspace.Event{Type: keyspace.NodeDeleted, Step: d.Step, Revision: d.Revision - d.Version, Name: d.Name, Reason: keyspace.Dropped}
-	for name, version := range d.versions() {
+	for name, version := range d.versions().All {
 		if e.Revision%eventsPerTurn == 0 {
 			runtime.Gosched()
 		}
@@ -53,11 +36,9 @@ func (d *drop) events(yield func(keyspace.Event) bool) {
 	}
 }
 
-// publishDrop takes no time for each node: a subscriber's messages are made as it reads them.
+// publishDrop takes no time for each node. A goroutine makes the messages, and only
+// the subscribers that may get some of them wait for it.
 func (h *Hub) publishDrop(d *drop, store *keyspace.Store) {
-	if h.history.addDrop(d) {
-		d.keep(store)
-	}
 	domain, members := keyspace.DomainChannels+d.Name, keyspace.NodeChannels+d.Name+"/"
 	concerned := func(kind Kind, name string) bool {
 		if kind == Pattern {
@@ -67,19 +48,22 @@ func (h *Hub) publishDrop(d *drop, store *keyspace.Store) {
 		}
 		return name == domain || strings.HasPrefix(name, members)
 	}
+	audience := NewHub(0)
+	var places []*reservation
 	for s := range h.subscribers {
-		if twin := s.twin(concerned); twin != nil {
-			d.keep(store)
-			s.outbox.pushStream(d.bytes(), func(w *bufio.Writer) {
-				var err error
-				twin.send = func(frame []byte) { _, err = w.Write(frame) }
-				for e := range d.events {
-					if twin.hub.announce(&e); err != nil {
-						return
-					}
-				}
-			})
+		if twin := s.copyTo(audience, concerned); twin != nil {
+			place := s.outbox.reserve()
+			twin.send, places = place.push, append(places, place)
 		}
+	}
+	if h.history.addDrop(d) || len(places) > 0 {
+		snapshot := store.Snapshot() // before the next entry can purge the nodes
+		d.versions = sync.OnceValue(func() (versions nodes.Versions) {
+			defer snapshot.Release()
+			snapshot.View(func(tx *keyspace.Tx) { versions = nodes.RemainsOf(&d.Event).CopyVersions(tx) })
+			return versions
+		})
+		go h.finishDrop(d, audience, places)
 	}
 	quietUntil := d.Revision - d.Version
 	for channel, watches := range h.watches.byKey {
@@ -94,16 +78,32 @@ func (h *Hub) publishDrop(d *drop, store *keyspace.Store) {
 	}
 }
 
-// twin returns a subscriber, alone on a hub of its own, with those subscriptions that s has now
-// and that keep selects. If there are none, it returns nil.
-func (s *Subscriber) twin(keep func(kind Kind, name string) bool) (twin *Subscriber) {
+func (h *Hub) finishDrop(d *drop, audience *Hub, places []*reservation) {
+	nameBytes := d.versions().Bytes()
+	h.mu.Lock()
+	h.history.growDrop(d, nameBytes)
+	h.mu.Unlock()
+	if len(places) == 0 {
+		return
+	}
+	for e := range d.events {
+		audience.announce(&e)
+	}
+	for _, place := range places {
+		place.end()
+	}
+}
+
+// copyTo gives another hub a subscriber with those of s's present subscriptions that keep selects.
+// If there are none, it returns nil.
+func (s *Subscriber) copyTo(other *Hub, keep func(kind Kind, name string) bool) (twin *Subscriber) {
 	for _, kind := range []Kind{Channel, Pattern} {
 		for name := range s.names[kind] {
 			if !keep(kind, name) {
 				continue
 			}
 			if twin == nil {
-				twin = &Subscriber{hub: NewHub(0), protocol: s.protocol, permissions: s.permissions}
+				twin = &Subscriber{hub: other, protocol: s.protocol, permissions: s.permissions}
 			}
 			twin.add(kind, name)
 		}

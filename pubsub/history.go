@@ -62,15 +62,19 @@ func (h *history) add(e *keyspace.Event) {
 	h.count(e, len(c.events)-before+len(value)+valueOverheadBytes)
 }
 
-// addDrop reports whether the drop fits. If not, the history starts after it.
+// addDrop reports whether the drop may fit. If not, the history starts after it.
 func (h *history) addDrop(d *drop) bool {
-	if d.bytes() > h.limitBytes {
-		*h = history{limitBytes: h.limitBytes, floor: d.Revision}
-		return false
-	}
 	h.chunks = append(h.chunks, chunk{span: span{drop: d}})
-	h.count(&d.Event, d.bytes())
-	return true
+	h.count(&d.Event, int(d.Version)*droppedEventBytes)
+	return h.floor < d.Revision
+}
+
+// growDrop counts the names of a drop, once they are known.
+func (h *history) growDrop(d *drop, size int) {
+	if i := slices.IndexFunc(h.chunks, func(c chunk) bool { return c.drop == d }); i >= 0 {
+		h.chunks[i].bytes, h.bytes = h.chunks[i].bytes+size, h.bytes+size
+		h.evict()
+	}
 }
 
 // count notes that the last chunk has got e, and makes room for it.
@@ -78,7 +82,13 @@ func (h *history) count(e *keyspace.Event, size int) {
 	c := &h.chunks[len(h.chunks)-1]
 	c.last, c.bytes = e.Revision, c.bytes+size
 	c.names.add(xxhash.Sum64String(e.Name))
-	for h.bytes += size; h.bytes > h.limitBytes && len(h.chunks) > 1; h.chunks = h.chunks[1:] {
+	h.bytes += size
+	h.evict()
+}
+
+// evict spares the chunk that is growing.
+func (h *history) evict() {
+	for ; h.bytes > h.limitBytes && (len(h.chunks) > 1 || h.chunks[0].drop != nil); h.chunks = h.chunks[1:] {
 		h.floor, h.bytes = h.chunks[0].last, h.bytes-h.chunks[0].bytes
 		h.chunks[0] = chunk{}
 	}

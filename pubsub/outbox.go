@@ -7,14 +7,7 @@ import (
 )
 
 // frameOverheadBytes is what queueing a frame costs beside its bytes.
-const frameOverheadBytes = 40
-
-// An item is a frame, which connections share and so never change, or a stream of frames that are made as they are written.
-type item struct {
-	frame  []byte
-	stream func(*bufio.Writer)
-	bytes  int // that it counts as
-}
+const frameOverheadBytes = 24
 
 // An Outbox is everything that one connection is sent. Whoever pushes never waits:
 // a connection that lets too much pile up is closed.
@@ -26,10 +19,11 @@ type Outbox struct {
 	writeMu sync.Mutex
 
 	mu       sync.Mutex
-	items    []item
-	held     []item
+	frames   [][]byte // shared between connections, so never changed
+	held     [][]byte
 	holding  bool
-	bytes    int // queued or being written
+	reserved []*reservation // oldest first
+	bytes    int            // queued or being written
 	draining bool
 	closed   bool
 }
@@ -40,36 +34,38 @@ func NewOutbox(conn net.Conn, limitBytes int, overflowed func()) *Outbox {
 }
 
 // Push queues a message.
-func (o *Outbox) Push(frame []byte) { o.push(item{frame: frame, bytes: len(frame)}, false) }
+func (o *Outbox) Push(frame []byte) { o.push(frame, false) }
 
 // PushAfterReplies queues a message that must not overtake the replies being made.
-func (o *Outbox) PushAfterReplies(frame []byte) { o.push(item{frame: frame, bytes: len(frame)}, true) }
+func (o *Outbox) PushAfterReplies(frame []byte) { o.push(frame, true) }
 
-// pushStream queues messages whose source, which all its readers share, takes sourceBytes.
-// However large that is, a reader that keeps up has room for it.
-func (o *Outbox) pushStream(sourceBytes int, stream func(*bufio.Writer)) {
-	o.push(item{stream: stream, bytes: min(sourceBytes, o.limitBytes/4)}, false)
-}
-
-func (o *Outbox) push(it item, afterReplies bool) {
+func (o *Outbox) push(frame []byte, afterReplies bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.bytes += it.bytes + frameOverheadBytes
 	switch {
-	case o.closed:
-	case o.bytes > o.limitBytes:
-		o.closeLocked()
-		o.overflowed()
+	case !o.admit(frame):
 	case afterReplies && o.holding:
-		o.held = append(o.held, it)
+		o.held = append(o.held, frame)
+	case len(o.reserved) > 0:
+		last := o.reserved[len(o.reserved)-1]
+		last.later = append(last.later, frame)
 	default:
-		o.items = append(o.items, it)
+		o.frames = append(o.frames, frame)
 		o.startDraining()
 	}
 }
 
+// admit counts a frame, and reports whether the outbox is still open.
+func (o *Outbox) admit(frame []byte) bool {
+	if o.bytes += len(frame) + frameOverheadBytes; !o.closed && o.bytes > o.limitBytes {
+		o.closeLocked()
+		o.overflowed()
+	}
+	return !o.closed
+}
+
 func (o *Outbox) startDraining() {
-	if !o.draining && len(o.items) > 0 {
+	if !o.draining && !o.closed && len(o.frames) > 0 {
 		o.draining = true
 		go o.drain()
 	}
@@ -84,11 +80,12 @@ func (o *Outbox) Hold() {
 
 // Reply writes replies, in any number of parts, after the messages that are queued, and waits until that is done.
 func (o *Outbox) Reply(parts ...[]byte) error {
+	o.awaitReserved() // the reply to a SUBSCRIBE may be among the messages
 	o.writeMu.Lock()
 	defer o.writeMu.Unlock()
 	o.mu.Lock()
-	earlier := o.items
-	o.items, o.held, o.holding = o.held, nil, false
+	earlier := o.frames
+	o.frames, o.held, o.holding = o.held, nil, false
 	o.startDraining()
 	o.mu.Unlock()
 	err := o.write(earlier)
@@ -104,39 +101,37 @@ func (o *Outbox) drain() {
 	for more := true; more; {
 		o.writeMu.Lock()
 		o.mu.Lock()
-		items := o.items
-		more = len(items) > 0
-		o.items, o.draining = nil, more
+		frames := o.frames
+		more = len(frames) > 0
+		o.frames, o.draining = nil, more
 		o.mu.Unlock()
-		if o.write(items) != nil {
+		if o.write(frames) != nil {
 			o.Close()
 		}
 		o.writeMu.Unlock()
 	}
 }
 
-func (o *Outbox) write(items []item) (err error) {
-	if len(items) == 0 {
+func (o *Outbox) write(frames [][]byte) (err error) {
+	if len(frames) == 0 {
 		return nil
 	}
 	size := 0
-	for _, it := range items {
-		size += it.bytes
+	for _, frame := range frames {
+		size += len(frame)
 	}
-	if len(items) == 1 && items[0].stream == nil {
-		_, err = o.conn.Write(items[0].frame)
+	if len(frames) == 1 {
+		_, err = o.conn.Write(frames[0])
 	} else {
 		w := bufio.NewWriterSize(o.conn, min(size, 64<<10))
-		for _, it := range items {
-			if _, failure := w.Write(it.frame); failure == nil && it.stream != nil {
-				it.stream(w)
-			}
+		for _, frame := range frames {
+			_, _ = w.Write(frame) // Flush reports it
 		}
-		err = w.Flush() // it reports any earlier failure too
+		err = w.Flush()
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.bytes -= size + len(items)*frameOverheadBytes
+	o.bytes -= size + len(frames)*frameOverheadBytes
 	return err
 }
 
@@ -149,7 +144,7 @@ func (o *Outbox) Close() {
 
 func (o *Outbox) closeLocked() {
 	if !o.closed {
-		o.closed, o.items, o.held = true, nil, nil
+		o.closed, o.frames, o.held = true, nil, nil
 		go func() { _ = o.conn.Close() }() // TLS says goodbye first, which can block
 	}
 }

@@ -169,6 +169,9 @@ func TestAWipedFirstServerThatMissedItsPeersStopsWhenTheyCall(t *testing.T) {
 	third.Start()
 	require.NotZero(t, first.ExitCode())
 	require.Contains(t, first.Log(), "to rejoin, empty the data directory and add --join")
+	c.KillAll()
+	first.Launch()
+	require.NotZero(t, first.ExitCode(), "it needs no second call")
 
 	first.Wipe()
 	first.Flags = append(first.Flags, "--join", second.Contact())

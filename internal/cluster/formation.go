@@ -92,8 +92,9 @@ func (n *Node) noteCaller(hello peer.Hello) {
 	n.caller.Store(&hello)
 	// It is too late to go back, and serving on would grant the locks of that cluster a second time.
 	if id := n.identity(); id.Alone && id.Cluster != "" && id.Cluster != hello.Cluster && len(n.roster().members) == 1 {
-		n.end(fmt.Errorf("this server started a new cluster on an empty directory, but %s knows it as a member of theirs; "+
-			"to rejoin, empty the data directory and add --join %s", hello.From.ID.Name(), hello.From.Client))
+		reason := fmt.Sprintf("this server started a new cluster on an empty directory, but %s knows it as a member of theirs; "+
+			"to rejoin, empty the data directory and add --join %s", hello.From.ID.Name(), hello.From.Client)
+		n.end(errors.Join(errors.New(reason), n.changeIdentity(func(id *disk.Identity) { id.Barred = reason })))
 	}
 }
 

@@ -109,6 +109,9 @@ func open(config Config) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	if dir.Identity.Barred != "" {
+		return nil, errors.Join(errors.New(dir.Identity.Barred), dir.Close())
+	}
 	id := peer.NewID(dir.Identity.Name, dir.Identity.Random)
 	n := &Node{
 		Store: keyspace.New(), config: config, log: config.Logger, dir: dir,

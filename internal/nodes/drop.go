@@ -17,8 +17,8 @@ const (
 	purgeRestMillis = 2
 	// nodesReadPerMilli says how long members take to read the remains. A purge meanwhile would slow both.
 	nodesReadPerMilli = 1000
-	// namesKeptMillis outlasts a ONCE id, whose command may ask for the names again.
-	namesKeptMillis = 120_000
+	// namesKeptMillis is far longer than a member takes to begin a reply with the names.
+	namesKeptMillis = 5000
 )
 
 // Remains are the records of a large domain that has been dropped. No command can reach
@@ -31,7 +31,8 @@ type Remains struct {
 // Drop removes every node, whatever its policy, and gives each a revision. It returns their
 // names, oldest first. For a large domain it takes constant time: it returns the remains in
 // place of the names, and emits one DomainDropped in place of the nodes' events.
-func (d *Domain) Drop(tx *keyspace.Tx, actor sessions.Actor) (names []string, left Remains, err error) {
+// The remains keep the names for as long as there is a record at the key keeper.
+func (d *Domain) Drop(tx *keyspace.Tx, actor sessions.Actor, keeper string) (names []string, left Remains, err error) {
 	if d.Nodes == 0 {
 		return nil, left, nil
 	}
@@ -51,7 +52,8 @@ func (d *Domain) Drop(tx *keyspace.Tx, actor sessions.Actor) (names []string, le
 	tx.Emit(keyspace.Event{Type: keyspace.DomainDropped, Revision: tx.Revision, Name: d.Name, Token: d.id, Version: d.Nodes})
 	d.Nodes = 0
 	d.save(tx)
-	d.purgeLater(tx, keyspace.Nodes, left.Nodes/nodesReadPerMilli)
+	purgeLater(tx, d.prefix(keyspace.Nodes), left.Nodes/nodesReadPerMilli)
+	purgeLater(tx, d.prefix(keyspace.NodeOrder)+keeper, namesKeptMillis)
 	return nil, left, nil
 }
 
@@ -60,17 +62,17 @@ func RemainsOf(e *keyspace.Event) Remains { return Remains{ID: e.Token, Nodes: e
 
 func (r Remains) domain() *Domain { return &Domain{id: r.ID, Nodes: r.Nodes} }
 
-// Names yields the names of the nodes, oldest first. After two minutes, some or all are missing.
+// Names yields the names of the nodes, oldest first. Once their purge has begun, some or all are missing.
 func (r Remains) Names(tx *keyspace.Tx) iter.Seq[string] { return r.domain().NamesAfter(tx, 0) }
 
-// Versions yields the names and versions of dropped nodes, oldest first.
-type Versions = iter.Seq2[string, int64]
+// Versions are the names and versions of dropped nodes, in small blocks with no pointers,
+// which cost the garbage collector, and so other clients, the least.
+type Versions []wire.Buf
 
-// CopyVersions needs the state that the drop's entry left. The copy is in small blocks with
-// no pointers, which cost the garbage collector, and so other clients, the least.
+// CopyVersions needs the state that the drop's entry left.
 func (r Remains) CopyVersions(tx *keyspace.Tx) Versions {
 	const blockBytes = 64 << 10
-	d, blocks := r.domain(), []wire.Buf{nil}
+	d, blocks := r.domain(), Versions{nil}
 	for name := range r.Names(tx) {
 		if len(blocks[len(blocks)-1]) >= blockBytes {
 			blocks = append(blocks, make(wire.Buf, 0, blockBytes+blockBytes/16))
@@ -78,15 +80,26 @@ func (r Remains) CopyVersions(tx *keyspace.Tx) Versions {
 		n, _ := d.Get(tx, name)
 		blocks[len(blocks)-1] = blocks[len(blocks)-1].Text(name).Int(n.Version)
 	}
-	return func(yield func(string, int64) bool) {
-		for _, block := range blocks {
-			for fields := wire.Read(wire.Freeze(block)); fields.More(); {
-				if !yield(fields.Text(), fields.Int()) {
-					return
-				}
+	return blocks
+}
+
+// All yields them, oldest first.
+func (v Versions) All(yield func(name string, version int64) bool) {
+	for _, block := range v {
+		for fields := wire.Read(wire.Freeze(block)); fields.More(); {
+			if !yield(fields.Text(), fields.Int()) {
+				return
 			}
 		}
 	}
+}
+
+// Bytes returns the memory that they take.
+func (v Versions) Bytes() (size int) {
+	for _, block := range v {
+		size += cap(block)
+	}
+	return size
 }
 
 // Dropped reports whether the node or claim at key is only waiting to be purged.
@@ -95,29 +108,33 @@ func Dropped(tx *keyspace.Tx, key string) bool {
 	return d.Nodes == 0
 }
 
-// purgeLater gives the prefix of a table a deadline. That is behind all that is due now, so it makes no expiry late.
-func (d *Domain) purgeLater(tx *keyspace.Tx, table keyspace.Table, delay int64) {
-	tx.Reschedule(d.prefix(table), keyspace.Never, max(tx.Now+delay, keyspace.Never+1))
+// purgeLater's deadline is behind all that is due now, so it makes no expiry late.
+func purgeLater(tx *keyspace.Tx, key string, delay int64) {
+	tx.Reschedule(key, keyspace.Never, tx.Now+delay)
 }
 
-// purge deletes some of the remains under a prefix that purgeLater gave.
-func purge(tx *keyspace.Tx, prefix string) {
-	table, d := keyspace.TableOf(prefix), Domain{id: wire.ParseOrdered(prefix[1:])}
-	limit := tx.Writes() + purgeRecords
+// purge deletes some remains. key is the prefix of their records in one table, and any keeper.
+func purge(tx *keyspace.Tx, key string) {
+	prefix, keeper := key[:1+wire.OrderedSize], key[1+wire.OrderedSize:]
+	if keeper != "" {
+		if _, kept := tx.Get(keeper); !kept {
+			key = prefix
+		}
+		purgeLater(tx, key, namesKeptMillis)
+		return
+	}
+	d, limit := Domain{id: wire.ParseOrdered(prefix[1:])}, tx.Writes()+purgeRecords
 	for suffix, record := range tx.Scan(prefix, "") {
 		if tx.Writes() >= limit {
-			d.purgeLater(tx, table, purgeRestMillis)
+			purgeLater(tx, prefix, purgeRestMillis)
 			return
 		}
-		if tx.Delete(prefix + suffix); table == keyspace.Nodes {
+		if tx.Delete(prefix + suffix); keyspace.TableOf(prefix) == keyspace.Nodes {
 			n := decodeNode("", suffix, record)
 			n.detach(tx, prefix+suffix)
 			if _, claimed := tx.Get(d.keyAt(keyspace.Claims, n.Created)); claimed {
 				d.forgetClaim(tx, n.Created)
 			}
 		}
-	}
-	if table == keyspace.Nodes {
-		d.purgeLater(tx, keyspace.NodeOrder, namesKeptMillis)
 	}
 }

@@ -134,10 +134,10 @@ func At(tx *keyspace.Tx, key string) Node {
 	return n
 }
 
-// End removes the node at key, whose TTL or session has ended. A key with no name
-// stands for the remains of a drop.
+// End removes the node at key, whose TTL or session has ended. A key with no name,
+// or of the order, stands for the remains of a drop.
 func End(tx *keyspace.Tx, key string, reason keyspace.Reason) {
-	if d, name := domainOf(tx, key); name == "" {
+	if d, name := domainOf(tx, key); name == "" || keyspace.TableOf(key) == keyspace.NodeOrder {
 		purge(tx, key)
 	} else if n, ok := d.Get(tx, name); ok {
 		d.remove(tx, &n, reason)

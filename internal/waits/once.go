@@ -24,7 +24,10 @@ type Once struct {
 	scheduled int64
 }
 
-func (o *Once) key() string { return keyspace.Onces + wire.Delimited(o.User) + o.ID }
+// OnceKey returns where the record of an id is stored.
+func OnceKey(user, id string) string { return keyspace.Onces + wire.Delimited(user) + id }
+
+func (o *Once) key() string { return OnceKey(o.User, o.ID) }
 
 // GetOnce returns the record of an id, or a blank one that can be saved.
 func GetOnce(tx *keyspace.Tx, user, id string) (Once, bool) {

@@ -27,11 +27,12 @@ const (
 type Identity struct {
 	Name    string `json:"name"`
 	Random  string `json:"random"`
-	Cluster string `json:"cluster"` // empty until it has founded or found one
-	Joined  bool   `json:"joined"`  // it has been a full member, so it never asks to be added again
-	Alone   bool   `json:"alone"`   // it founded its cluster on an empty directory, with no one to ask
-	Boot    int64  `json:"boot"`    // counts its starts
-	Marker  string `json:"marker"`  // see Log
+	Cluster string `json:"cluster"`          // empty until it has founded or found one
+	Joined  bool   `json:"joined"`           // it has been a full member, so it never asks to be added again
+	Alone   bool   `json:"alone"`            // it founded its cluster on an empty directory, with no one to ask
+	Barred  string `json:"barred,omitempty"` // why it must not serve again
+	Boot    int64  `json:"boot"`             // counts its starts
+	Marker  string `json:"marker"`           // see Log
 }
 
 // A Dir is an open data directory, which no other process can open.
