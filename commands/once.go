@@ -119,7 +119,8 @@ func (c *Call) fingerprint() uint64 {
 // repeat gives the first reply again.
 func (c *Call) repeat(once *waits.Once) error {
 	if once.GiveBack != nil {
-		once.Ticket, once.GraceEnds = c.Ticket, keyspace.Never
+		// Any copy's reply may now have reached the client, so the loss of one connection proves nothing.
+		once.Ticket, once.GraceEnds = waits.Ticket{}, keyspace.Never
 		once.Save(c.Tx)
 	}
 	if text, failed := strings.CutPrefix(once.Reply, string(resp.KindError)); failed {
