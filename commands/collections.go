@@ -33,9 +33,13 @@ func hasMember(c *Call, k *values.Key) error {
 
 // forEachNamed replies with what write gives for each member named after the key.
 func (c *Call) forEachNamed(k *values.Key, write func(m values.Member, exists bool)) error {
+	weight := c.Out.Weight
 	c.Out.Array(len(c.Args) - 1)
 	for _, name := range c.Args[1:] {
 		write(k.Member(name))
+		if err := checkGathered(c.Out, weight); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -81,26 +81,41 @@ func NewExecutor(table *Table, member Member) *Executor {
 	return &Executor{table: table, member: member}
 }
 
-// Run carries out a request and writes its replies. If the last command is left
-// waiting, its reply comes later as a Completion.
-func (x *Executor) Run(tx *keyspace.Tx, req *Request, out *resp.Writer) (waiting bool) {
+// maxRunReplyBytes ends a run early, so that its connection sends those replies before more are made.
+const maxRunReplyBytes = 4 << 20
+
+// Progress says which of a request's commands have no reply yet.
+type Progress struct {
+	// Waiting says that the last command's reply comes as a Completion.
+	Waiting bool
+	// Skipped counts the last commands that were not run. They must be sent again.
+	Skipped int
+}
+
+// Run carries out a request and writes its replies.
+func (x *Executor) Run(tx *keyspace.Tx, req *Request, out *resp.Writer) (p Progress) {
 	if req.Transaction {
 		start := x.beginStep(tx)
 		x.runTransaction(tx, req, out)
 		x.endStep(tx, start)
-		return false
+		return p
 	}
+	weight := out.Weight
 	for i, words := range req.Commands {
+		if out.Weight-weight > maxRunReplyBytes {
+			p.Skipped = len(req.Commands) - i
+			break
+		}
 		start := x.beginStep(tx)
 		x.call = Call{Tx: tx, Out: out, Request: req, x: x, mayWait: req.Ticket.Number != 0 && i == len(req.Commands)-1}
 		err := x.call.execute(words)
-		if waiting = errors.Is(err, errWaiting); err != nil && !waiting {
+		if p.Waiting = errors.Is(err, errWaiting); err != nil && !p.Waiting {
 			out.Error(err)
 		}
 		x.endStep(tx, start)
 	}
 	x.call = Call{}
-	return waiting
+	return p
 }
 
 // Read runs a command that changes nothing and writes its reply. If satisfied is

@@ -58,6 +58,17 @@ func (c *Call) checkRoom() error {
 	return nil
 }
 
+// maxGatheredBytes bounds a reply that can hold the same value any number of times.
+const maxGatheredBytes = 64 << 20
+
+// checkGathered refuses to go on with such a reply, which began when out had this weight.
+func checkGathered(out *resp.Writer, weight int) error {
+	if out.Weight-weight > maxGatheredBytes {
+		return fmt.Errorf("the reply is over the limit of %d bytes", maxGatheredBytes)
+	}
+	return nil
+}
+
 // checkPattern bounds the work of matching, which is a pattern's length times a name's.
 func checkPattern(pattern string) error {
 	const maxPatternBytes = 4 << 10

@@ -80,10 +80,14 @@ func getString(c *Call, k *values.Key) error {
 }
 
 func getStrings(c *Call) error {
+	weight := c.Out.Weight
 	c.Out.Array(len(c.Args))
 	for _, name := range c.Args {
 		k := c.key(name)
 		c.bulkOrNull(k.Text(), k.Kind == values.String || k.Kind == values.Lock)
+		if err := checkGathered(c.Out, weight); err != nil {
+			return err
+		}
 	}
 	return nil
 }

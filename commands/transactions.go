@@ -25,20 +25,23 @@ func (x *Executor) runTransaction(tx *keyspace.Tx, req *Request, out *resp.Write
 		out.NullArray()
 		return
 	}
-	start, written := x.beginStep(tx), out.Len()
+	start, written, weight := x.beginStep(tx), out.Len(), out.Weight
 	out.Array(len(queued))
 	for i, words := range queued {
 		x.call = Call{Tx: tx, Out: out, Request: req, x: x}
 		err := x.call.execute(words)
-		if err == nil {
+		if command := x.call.Command; err != nil && (command == nil || !command.IsPark()) {
+			out.Error(err)
 			continue
 		}
-		if command := x.call.Command; command != nil && command.IsPark() {
+		if err == nil && len(queued) > 1 {
+			err = checkGathered(out, weight)
+		}
+		if err != nil {
 			x.rollback(tx, start)
 			out.Truncate(written)
-			out.Error(resp.ExecAbort.Errorf("command %d (%s) failed, so nothing was applied: %s", i+1, command.Name, resp.TextOf(err)))
+			out.Error(resp.ExecAbort.Errorf("command %d (%s) failed, so nothing was applied: %s", i+1, x.call.Command.Name, resp.TextOf(err)))
 			return
 		}
-		out.Error(err)
 	}
 }

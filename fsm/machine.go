@@ -19,8 +19,7 @@ const sweepBudget = 1000
 type Reply struct {
 	Sequence uint64 // of its batch; a batch's replies come in order
 	Data     []byte
-	// Waiting says that the last command's reply is missing, and comes as a Completion.
-	Waiting bool
+	commands.Progress
 }
 
 // A Result is what an entry means to this member. It is valid until the machine's next call.
@@ -104,9 +103,9 @@ func (m *Machine) run(tx *keyspace.Tx, e *Entry, batches []Batch, replyTo waits.
 			m.result.Requests++
 			start := m.out.Len()
 			m.out.Protocol = req.Protocol
-			waiting := m.executor.Run(tx, req, &m.out)
+			progress := m.executor.Run(tx, req, &m.out)
 			if !m.out.Discard {
-				m.result.Replies = append(m.result.Replies, Reply{batch.Sequence, slices.Clip(m.out.Buf[start:]), waiting})
+				m.result.Replies = append(m.result.Replies, Reply{batch.Sequence, slices.Clip(m.out.Buf[start:]), progress})
 			}
 		}
 	}

@@ -20,6 +20,7 @@ type Hub struct {
 	patterns         map[string]*pattern
 	patternsByPrefix registry[*pattern]
 	subscribers      set[*Subscriber] // those that listen to anything
+	subscriptions    int
 
 	watches, prefixWatches registry[*Watch]
 	tracking               tracking

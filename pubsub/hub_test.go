@@ -202,3 +202,22 @@ func TestAReplyGoesBetweenEarlierMessagesAndHeldOnes(t *testing.T) {
 	require.NoError(t, c.outbox.Reply([]byte("+reply\r\n")))
 	require.Equal(t, []string{"message", "reply", "held"}, c.heard(t))
 }
+
+func TestAMemberTakesOnlySoManyPatterns(t *testing.T) {
+	h := NewHub(0)
+	first, second := connect(h, resp.RESP3), connect(h, resp.RESP3)
+	patterns := make([]string, maxPatterns+1)
+	for i := range patterns {
+		patterns[i] = fmt.Sprint("*", i)
+	}
+	require.ErrorContains(t, first.CheckRoom(Pattern, patterns), "limit of 20000 different patterns")
+	require.NoError(t, first.CheckRoom(Pattern, patterns[1:]))
+	first.Subscribe(Pattern, patterns[1:])
+	require.NoError(t, second.CheckRoom(Pattern, patterns[1:]), "a pattern is matched once for all its subscribers")
+	require.Error(t, second.CheckRoom(Pattern, patterns[:1]))
+
+	h.subscriptions += maxSubscriptions - maxPatterns
+	require.ErrorContains(t, second.CheckRoom(Channel, patterns[:1]), "limit of 1000000 subscriptions")
+	first.Clear()
+	require.NoError(t, second.CheckRoom(Channel, patterns[1:]))
+}

@@ -1,6 +1,7 @@
 package pubsub
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -9,6 +10,12 @@ import (
 	"github.com/park/park/internal/glob"
 	"github.com/park/park/internal/keyspace"
 	"github.com/park/park/resp"
+)
+
+const (
+	maxSubscriptions = 1_000_000
+	// maxPatterns bounds how long matching one event can hold up the log.
+	maxPatterns = 20_000
 )
 
 // Permissions say what a connection's user may learn.
@@ -61,6 +68,28 @@ func (s *Subscriber) Counts() (channels, patterns int) {
 	s.hub.mu.Lock()
 	defer s.hub.mu.Unlock()
 	return len(s.names[Channel]), len(s.names[Pattern])
+}
+
+// CheckRoom refuses subscriptions that would take the member past its limits.
+func (s *Subscriber) CheckRoom(kind Kind, names []string) error {
+	h := s.hub
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	subscriptions, patterns := h.subscriptions, len(h.patterns)
+	for _, name := range names {
+		if _, has := s.names[kind][name]; has {
+			continue
+		}
+		if subscriptions++; subscriptions > maxSubscriptions {
+			return fmt.Errorf("this member is at its limit of %d subscriptions", maxSubscriptions)
+		}
+		if kind == Pattern && h.patterns[name] == nil {
+			if patterns++; patterns > maxPatterns {
+				return fmt.Errorf("this member is at its limit of %d different patterns", maxPatterns)
+			}
+		}
+	}
+	return nil
 }
 
 // Subscribe starts listening. On Park's own channels the first message gives the revision.
@@ -128,6 +157,9 @@ func (s *Subscriber) add(kind Kind, name string) {
 	if s.names[kind] == nil {
 		s.names[kind] = set[string]{}
 	}
+	if _, has := s.names[kind][name]; !has {
+		h.subscriptions++
+	}
 	s.names[kind][name], h.subscribers[s] = struct{}{}, struct{}{}
 	if kind == Channel {
 		h.channels.add(name, s)
@@ -142,6 +174,9 @@ func (s *Subscriber) add(kind Kind, name string) {
 
 func (s *Subscriber) remove(kind Kind, name string) {
 	h := s.hub
+	if _, has := s.names[kind][name]; has {
+		h.subscriptions--
+	}
 	if delete(s.names[kind], name); s.Count() == 0 {
 		delete(h.subscribers, s)
 	}

@@ -140,10 +140,11 @@ func (w *Writer) Translate(resp3 string) {
 		w.Raw(resp3)
 		return
 	}
-	v, _, err := Parse(resp3)
-	if err != nil {
+	weight := w.Weight + len(resp3)
+	if v, _, err := Parse(resp3); err != nil {
 		w.Error(err)
-		return
+	} else {
+		w.Value(v)
 	}
-	w.Value(v)
+	w.Weight = weight
 }

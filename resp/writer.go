@@ -23,6 +23,8 @@ type Writer struct {
 	Protocol Protocol
 	// Discard spares a member the work of rendering replies that another member sends.
 	Discard bool
+	// Weight is about how many bytes have ever been written. It does not depend on Discard.
+	Weight int
 }
 
 // maxIdleBufferBytes is the most that an empty buffer keeps from a large reply or command.
@@ -44,7 +46,7 @@ func (w *Writer) Truncate(n int) { w.Buf = w.Buf[:n] }
 
 // Raw writes replies that are already encoded.
 func (w *Writer) Raw(encoded string) {
-	if !w.Discard {
+	if w.Weight += len(encoded); !w.Discard {
 		w.Buf = append(w.Buf, encoded...)
 	}
 }
@@ -72,7 +74,7 @@ func (w *Writer) Flag(set bool) {
 
 // Bulk writes a string of any bytes.
 func (w *Writer) Bulk(text string) {
-	if !w.Discard {
+	if w.Weight += len(text) + len("$0\r\n\r\n"); !w.Discard {
 		w.header(KindBulk, int64(len(text)))
 		w.Buf = append(append(w.Buf, text...), '\r', '\n')
 	}

@@ -136,3 +136,20 @@ func awaitUser(t *testing.T, m *harness.Member, name string) {
 	client := newClient(t, options)
 	harness.Eventually(t, "a login", func() bool { return client.DBSize(t.Context()).Err() == nil })
 }
+
+func TestASubscriptionBehindUnreadRepliesNeedsItsRightThen(t *testing.T) {
+	t.Parallel()
+	const reads = 40 // more than the sockets' buffers hold
+	m := harness.Start(t, harness.Options{}).Members[0]
+	admin, conn := m.Dial(), m.Dial()
+	admin.Must("SET", "big", strings.Repeat("v", 1<<20))
+	admin.Must("ACL", "SETUSER", "ann", "on", ">pw", "+@all", "-@admin", "~big", "~secret")
+	conn.Must("AUTH", "ann", "pw")
+	conn.SendRaw(strings.Repeat(harness.Encode("GETEX", "big"), reads) + harness.Encode("SUBSCRIBE", "park:domain:secret"))
+	conn.Reply()
+	admin.Must("ACL", "SETUSER", "ann", "resetkeys", "~big")
+	for range reads - 1 {
+		conn.Reply()
+	}
+	require.Equal(t, "NOPERM", conn.Reply().Code())
+}

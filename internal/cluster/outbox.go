@@ -32,22 +32,24 @@ var (
 
 // A Proposal carries one connection's requests, one at a time.
 type Proposal struct {
-	out     *resp.Writer
-	waiting bool
-	done    chan error
+	out      *resp.Writer
+	progress commands.Progress
+	done     chan error
 }
 
 // NewProposal returns a proposal whose replies are appended to out.
 func NewProposal(out *resp.Writer) *Proposal { return &Proposal{out: out, done: make(chan error, 1)} }
 
 // Propose passes a request through the log, and returns once this member has applied it.
-// Its errors are TRYAGAIN and UNCERTAIN. If waiting, the last reply comes as a Completion.
-func (n *Node) Propose(p *Proposal, req *commands.Request, scripted bool) (waiting bool, err error) {
+// Its errors are TRYAGAIN and UNCERTAIN.
+func (n *Node) Propose(p *Proposal, req *commands.Request, scripted bool) (commands.Progress, error) {
 	if n.outbox.add(p, req, scripted) {
 		n.wakePump.raise()
 	}
-	err = <-p.done
-	return p.waiting && err == nil, err
+	if err := <-p.done; err != nil {
+		return commands.Progress{}, err
+	}
+	return p.progress, nil
 }
 
 // A route is a leader's term and the link to it. A batch is sent once on each.
@@ -140,7 +142,7 @@ func (o *outbox) resolve(replies []fsm.Reply) (wake bool) {
 		}
 		b := o.batches[0]
 		p := b.proposals[0]
-		p.out.Buf, p.waiting = append(p.out.Buf, reply.Data...), reply.Waiting
+		p.out.Buf, p.progress = append(p.out.Buf, reply.Data...), reply.Progress
 		p.done <- nil
 		if b.proposals = b.proposals[1:]; len(b.proposals) == 0 {
 			o.batches = slices.Delete(o.batches, 0, 1)

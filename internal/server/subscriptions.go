@@ -35,7 +35,11 @@ func subscribe(kind pubsub.Kind) localHandler {
 				return err
 			}
 		}
-		limits := c.server.config.Limits
+		c.sendEarlier() // before the checks, since the client decides how long it takes
+		if err := c.subscriber.CheckRoom(kind, inv.Args); err != nil {
+			return err
+		}
+		checked, limits := c.access.Load(), c.server.config.Limits
 		limits.NameBytes = 2*limits.NameBytes + int64(len("park:node:/")) // a node's channel holds two names
 		for _, name := range inv.Args {
 			if err := limits.CheckNameSize(name); err != nil {
@@ -49,7 +53,11 @@ func subscribe(kind pubsub.Kind) localHandler {
 		if err := c.listenInRedis(inv); err != nil {
 			return err
 		}
-		c.sendAhead(func() { c.subscriber.Subscribe(kind, inv.Args) })
+		c.subscriber.Subscribe(kind, inv.Args)
+		// A change of the user since the checks has found no subscription to end.
+		if !c.access.Load().HasRightsOf(&checked.User) {
+			c.outbox.Close()
+		}
 		return nil
 	}
 }
@@ -57,16 +65,16 @@ func subscribe(kind pubsub.Kind) localHandler {
 func unsubscribe(kind pubsub.Kind) localHandler {
 	return func(c *connection, inv *commands.Invocation) error {
 		_ = c.listenInRedis(inv) // whatever Redis goes on sending is dropped here
-		c.sendAhead(func() { c.subscriber.Unsubscribe(kind, inv.Args) })
+		c.sendEarlier()
+		c.subscriber.Unsubscribe(kind, inv.Args)
 		return nil
 	}
 }
 
-// sendAhead is for a reply that goes by way of the outbox, and so would overtake the earlier ones.
-func (c *connection) sendAhead(reply func()) {
+// sendEarlier comes before a reply that goes by way of the outbox, and so would overtake the earlier ones.
+func (c *connection) sendEarlier() {
 	c.flush()
 	c.holdInvalidations()
-	reply()
 }
 
 func (c *connection) listChannels(inv *commands.Invocation) error {

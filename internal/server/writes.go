@@ -56,21 +56,29 @@ func (c *connection) commit() {
 
 func (c *connection) commitRun(ticket int64) (waiting bool, err error) {
 	defer c.run.clear()
-	defer c.fillIn(&c.run, c.out.Len())
-	if waiting, err = c.propose(&c.run, commands.Request{}, ticket); err != nil {
-		for range c.run.commands {
-			c.fail(err)
+	for rest := c.run; ; {
+		start := c.out.Len()
+		progress, err := c.propose(&rest, commands.Request{}, ticket)
+		if err != nil {
+			for range rest.commands {
+				c.fail(err)
+			}
+			return false, err
 		}
+		if c.fillIn(&rest, start); progress.Skipped == 0 {
+			return progress.Waiting, nil
+		}
+		rest.commands = rest.commands[len(rest.commands)-progress.Skipped:]
+		c.flush()
 	}
-	return waiting, err
 }
 
-func (c *connection) propose(r *run, req commands.Request, ticket int64) (waiting bool, err error) {
+func (c *connection) propose(r *run, req commands.Request, ticket int64) (progress commands.Progress, err error) {
 	if err := c.mayUseLeader(); err != nil {
-		return false, err
+		return progress, err
 	}
 	if err := c.server.node.CheckRoom(r.commands); err != nil {
-		return false, err
+		return progress, err
 	}
 	req.Caller, req.Commands, req.Ticket.Number = c.caller, r.commands, ticket
 	if c.caching.tracker != nil {
@@ -79,9 +87,9 @@ func (c *connection) propose(r *run, req commands.Request, ticket int64) (waitin
 	if r.flags&(commands.Random|commands.Scripted) != 0 {
 		req.Nonce = rand.Text()
 	}
-	waiting, err = c.server.node.Propose(c.proposal, &req, r.flags&commands.Scripted != 0)
+	progress, err = c.server.node.Propose(c.proposal, &req, r.flags&commands.Scripted != 0)
 	c.caughtUp = err == nil // its entry comes after every write that was acknowledged before
-	return waiting, err
+	return progress, err
 }
 
 // fillIn completes the replies of a run, which begin at start. It may spill them.
