@@ -68,12 +68,26 @@ func (l *Lock) HeldBy(tx *keyspace.Tx, session int64, owner string) (token int64
 	if l.Holders == 0 || session == sessions.None {
 		return 0, false
 	}
+	if owner != "" && l.Mode != Exclusive {
+		record, ok := tx.Get(l.ownerKey(session, owner))
+		r := wire.Read(record)
+		return r.Int(), ok
+	}
 	for key := range sessions.Holdings(tx, session, l.holdersPrefix()) {
 		if _, h, _ := At(tx, key); owner == "" || owner == h.Owner {
 			return h.Token, true
 		}
 	}
 	return 0, false
+}
+
+// indexes reports whether h is in the Owners table, which finds one among a session's many holds of a lock.
+func (l *Lock) indexes(h *Holder) bool {
+	return l.Mode != Exclusive && h.Session != sessions.None && h.Owner != ""
+}
+
+func (l *Lock) ownerKey(session int64, owner string) string {
+	return keyspace.Owners + database(l.DB) + wire.Delimited(l.Name) + wire.Ordered(session) + owner
 }
 
 // At returns the holder stored at key, and its lock.

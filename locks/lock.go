@@ -96,7 +96,9 @@ func (l *Lock) Grant(tx *keyspace.Tx, mode Mode, h *Holder) {
 	h.save(tx, key)
 	tx.Reschedule(key, keyspace.Never, h.Deadline)
 	sessions.Move(tx, key, sessions.None, h.Session)
-	l.Mode = mode
+	if l.Mode = mode; l.indexes(h) {
+		tx.Put(l.ownerKey(h.Session, h.Owner), tx.Record().Int(h.Token))
+	}
 	l.Holders++
 	l.save(tx)
 	l.emit(tx, keyspace.LockAcquired, h)
@@ -108,6 +110,9 @@ func (l *Lock) Release(tx *keyspace.Tx, h *Holder, how keyspace.EventType) {
 	tx.Delete(key)
 	tx.Reschedule(key, h.Deadline, keyspace.Never)
 	sessions.Move(tx, key, h.Session, sessions.None)
+	if l.indexes(h) {
+		tx.Delete(l.ownerKey(h.Session, h.Owner))
+	}
 	l.Holders--
 	l.save(tx)
 	tx.NextRevision()

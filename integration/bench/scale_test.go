@@ -123,6 +123,10 @@ func BenchmarkScale(b *testing.B) {
 		each  func(*testing.B, *harness.Member, int) time.Duration
 	}{
 		{"locks", 100_000, pipelined(func(i int) []any { return []any{"PARK.LOCK", i, "TTL", 600_000} })},
+		{"readers", 100_000, func(b *testing.B, m *harness.Member, count int) time.Duration {
+			handle := m.Dial().Must("PARK.SESSION", "OPEN", "TTL", 600_000).Text
+			return timeEach(b, m.Dial(), count, func(i int) []any { return []any{"PARK.LOCK", "l", "SHARED", "SESSION", handle, "OWNER", i} })
+		}},
 		{"sessions", 100_000, pipelined(func(int) []any { return []any{"PARK.SESSION", "OPEN", "TTL", 600_000} })},
 		{"megabytes", 200, pipelined(func(i int) []any { return []any{"PARK.SET", "d", i, megabyte} })},
 		{"subscribers", 5000, listeners("SUBSCRIBE", func(int) string { return "park:domain:d" })},

@@ -21,6 +21,7 @@ const (
 
 	Locks   Table = "l" // database, name
 	Holders Table = "k" // database, name, token
+	Owners  Table = "j" // database, name, session, owner
 
 	Waiters Table = "w" // waiter
 	Queues  Table = "q" // queue, waiter
