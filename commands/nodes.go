@@ -151,8 +151,7 @@ func (c *Call) update(d *nodes.Domain, n *nodes.Node) error {
 	if c.Has(OptPolicy) && c.change().Policy != n.Policy {
 		needs |= acl.Admin
 	}
-	// Either of these makes a permanent node go.
-	if (c.Has(OptTTL) || c.Has(OptHeartbeat)) && n.Deadline == keyspace.Never && n.Session == 0 {
+	if c.change().Hastens(c.Tx, n) {
 		needs |= acl.Delete
 	}
 	if err := c.require(needs, d.Name); err != nil {
@@ -191,7 +190,10 @@ func setNode(c *Call) error {
 func deleteNode(c *Call) error {
 	d, n, found, err := c.lookUpNode()
 	if !found {
-		c.Out.Null()
+		if c.Out.Null(); err == nil && c.Transaction { // there a condition guards the other commands too
+			n.Domain, n.Name = c.Args[0], c.Args[1]
+			err = c.checkConditions(&n)
+		}
 		return err
 	}
 	if err := c.checkConditions(&n); err != nil {

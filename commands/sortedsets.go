@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/park/park/internal/acl"
 	"github.com/park/park/internal/values"
 	"github.com/park/park/resp"
 )
@@ -95,6 +96,11 @@ func addScored(c *Call) error {
 	members, err := o.parse(c.Args[1:])
 	if err != nil {
 		return err
+	}
+	if o.increment {
+		if err := c.require(acl.Read, c.Args[0]); err != nil {
+			return err
+		}
 	}
 	return c.withKey(values.SortedSet, func(k *values.Key) error {
 		if o.increment {

@@ -133,6 +133,13 @@ func (t *Table) resolve(words []string) (*Command, error) {
 	if sub := c.subcommand(words[1]); sub != nil {
 		return sub, nil
 	}
+	if strings.EqualFold(words[1], "HELP") {
+		names := make([]string, len(c.Subcommands))
+		for i, sub := range c.Subcommands {
+			names[i] = sub.Name[len(c.Name)+1:]
+		}
+		return nil, fmt.Errorf("%s takes %s; COMMAND DOCS %s describes them", c.Name, strings.Join(names, ", "), c.Name)
+	}
 	return nil, fmt.Errorf("unknown subcommand '%s'. Try %s HELP.", clip(words[1]), c.Name) //nolint:revive,staticcheck // Redis's text
 }
 

@@ -40,8 +40,13 @@ func (x *Executor) runTransaction(tx *keyspace.Tx, req *Request, out *resp.Write
 		if err != nil {
 			x.rollback(tx, start)
 			out.Truncate(written)
-			out.Error(resp.ExecAbort.Errorf("command %d (%s) failed, so nothing was applied: %s", i+1, x.call.Command.Name, resp.TextOf(err)))
+			out.Error(Aborted(i, x.call.Command, err))
 			return
 		}
 	}
+}
+
+// Aborted is EXEC's error for a command that failed after some others.
+func Aborted(after int, command *Command, err error) error {
+	return resp.ExecAbort.Errorf("command %d (%s) failed, so nothing was applied: %s", after+1, command.Name, resp.TextOf(err))
 }

@@ -85,3 +85,15 @@ func TestAWrongArgumentIsNamed(t *testing.T) {
 		require.Contains(t, reply.Text, named, command)
 	}
 }
+
+func TestABadArgumentInATransactionIsNamedByEXEC(t *testing.T) {
+	conn := startAlone(t).Dial()
+	conn.Must("MULTI")
+	conn.Must("PARK.SET", "d", "a", 1)
+	refusal := conn.Do("PARK.SET", "d", "b", 1, "TTL", 0)
+	require.Equal(t, "EXECABORT command 2 (PARK.SET) failed, so nothing was applied: "+refusal.Text, conn.Do("EXEC").Text)
+}
+
+func TestHELPListsTheSubcommands(t *testing.T) {
+	require.Contains(t, startAlone(t).Dial().Do("park.session", "help").Text, "PARK.SESSION takes OPEN, KEEPALIVE")
+}

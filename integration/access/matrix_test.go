@@ -54,6 +54,9 @@ func actions() []action {
 		{needs: "UA", setup: node, command: "PARK.UPDATE $ n v POLICY READ", code: "DENIED"},
 		{needs: "UD", setup: node, command: "PARK.UPDATE $ n v TTL 600000"},
 		{needs: "RU", setup: key, command: "SET $ v GET"},
+		{needs: "UD", setup: "PARK.CREATE $ n v TTL 900000", command: "PARK.UPDATE $ n v TTL 600000"},
+		{needs: "U", setup: "PARK.CREATE $ n v TTL 600000", command: "PARK.UPDATE $ n v TTL 900000"},
+		{needs: "RU", setup: "ZADD $ 1 m", command: "ZADD $ INCR 0 m"},
 		{needs: "RU", setup: list, command: "LPOP $"},
 		{needs: "RD", setup: key, command: "GETDEL $"},
 	}

@@ -33,6 +33,11 @@ type Change struct {
 	Heartbeat bool // binds the node to the actor's session
 }
 
+// Hastens reports whether the change could make a node end sooner, which is a delete by other means.
+func (c Change) Hastens(tx *keyspace.Tx, n *Node) bool {
+	return (c.TTL > 0 && (n.Deadline == keyspace.Never || tx.Now+c.TTL < n.Deadline)) || (c.Heartbeat && n.Session == sessions.None)
+}
+
 func (n *Node) path() string { return n.Domain + "/" + n.Name }
 
 func decodeNode(domain, name, record string) Node {
@@ -74,6 +79,11 @@ func (d *Domain) Create(tx *keyspace.Tx, actor sessions.Actor, name string, chan
 func (d *Domain) Update(tx *keyspace.Tx, actor sessions.Actor, n *Node, change Change) error {
 	if err := n.permitChange(actor, change); err != nil {
 		return err
+	}
+	if change.Hastens(tx, n) {
+		if err := d.permitRemoval(tx, actor, n, "make it end sooner, with a TTL or a session"); err != nil {
+			return err
+		}
 	}
 	differs := change.Value != n.Value
 	if differs {
@@ -117,11 +127,8 @@ func (d *Domain) changed(tx *keyspace.Tx, how keyspace.EventType, n *Node) {
 
 // Delete removes a node that Get returned.
 func (d *Domain) Delete(tx *keyspace.Tx, actor sessions.Actor, n *Node) error {
-	if err := n.permit(actor, PolicyAll, "delete it"); err != nil {
+	if err := d.permitRemoval(tx, actor, n, "delete it"); err != nil {
 		return err
-	}
-	if c, ok := d.claimOn(tx, n); ok && c.session != sessions.None && c.session != actor.Session && !actor.Force {
-		return resp.Denied.Errorf("%s is claimed by session %d", n.path(), c.session)
 	}
 	d.remove(tx, n, keyspace.Deleted)
 	return nil

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/park/park/internal/keyspace"
 	"github.com/park/park/internal/sessions"
 	"github.com/park/park/resp"
 )
@@ -75,9 +76,15 @@ func (n *Node) permitChange(actor sessions.Actor, change Change) error {
 	if change.Policy != 0 && change.Policy != n.Policy && !n.Creator.admits(actor) {
 		return resp.Denied.Errorf("only the creator of %s (%s) may change its policy", n.path(), n.Creator)
 	}
-	// Giving a node a way to end is a delete by other means.
-	if (change.TTL > 0 && n.Deadline == 0) || (change.Heartbeat && n.Session == sessions.None) {
-		return n.permit(actor, PolicyAll, "make it end with a TTL or a session")
+	return nil
+}
+
+func (d *Domain) permitRemoval(tx *keyspace.Tx, actor sessions.Actor, n *Node, verb string) error {
+	if err := n.permit(actor, PolicyAll, verb); err != nil {
+		return err
+	}
+	if c, ok := d.claimOn(tx, n); ok && c.session != sessions.None && c.session != actor.Session && !actor.Force {
+		return resp.Denied.Errorf("%s is claimed by session %d", n.path(), c.session)
 	}
 	return nil
 }

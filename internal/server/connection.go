@@ -135,7 +135,7 @@ func (c *connection) handle(words []string) (err error) {
 		err = c.checkBeforeCutover(inv)
 	}
 	if err != nil {
-		c.transaction.spoil()
+		c.transaction.spoil(inv.Command, err)
 		return err
 	}
 	c.server.stats.count(inv.Command)

@@ -13,7 +13,7 @@ import (
 type transaction struct {
 	run
 	open    bool
-	spoiled bool
+	spoiled error // what EXEC answers
 	bytes   int64
 	db      uint8 // after its SELECTs
 	watched [][]string
@@ -21,8 +21,16 @@ type transaction struct {
 	hasPlain, watchedInRedis bool // these matter only with an upstream
 }
 
-// spoil makes EXEC refuse, because a command could not be queued.
-func (t *transaction) spoil() { t.spoiled = t.spoiled || t.open }
+// spoil makes EXEC refuse, because a command, which may be unknown, could not be queued.
+func (t *transaction) spoil(command *commands.Command, err error) {
+	switch {
+	case !t.open || t.spoiled != nil:
+	case command != nil && command.IsPark():
+		t.spoiled = commands.Aborted(len(t.commands), command, err)
+	default:
+		t.spoiled = resp.ExecAbort.Errorf("Transaction discarded because of previous errors.")
+	}
+}
 
 func endsTransaction(c *commands.Command) bool {
 	switch c.Name {
@@ -51,14 +59,14 @@ func (c *connection) queue(inv *commands.Invocation) error {
 	default:
 		err = c.chargeTransaction(inv.Words)
 	}
-	if err == nil && !t.spoiled {
+	if err == nil && t.spoiled == nil {
 		err = t.add(inv)
 		if n := len(t.commands); err == nil {
 			t.commands[n-1] = append([]string(nil), t.commands[n-1]...) // the pipeline's slices are reused
 		}
 	}
 	if err != nil {
-		t.spoil()
+		t.spoil(inv.Command, err)
 		return err
 	}
 	t.hasPlain = t.hasPlain || inv.Command.IsPlain()
@@ -89,8 +97,8 @@ func (c *connection) exec(*commands.Invocation) error {
 		return errors.New("EXEC without MULTI")
 	}
 	c.transaction = transaction{}
-	if t.spoiled {
-		return resp.ExecAbort.Errorf("Transaction discarded because of previous errors.")
+	if t.spoiled != nil {
+		return t.spoiled
 	}
 	start := c.out.Len()
 	answered, err := c.execInRedis(&t)
