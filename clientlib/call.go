@@ -140,6 +140,8 @@ func (c *Client) awaitSlot(ctx context.Context) error {
 
 func (c *Client) deliver(ctx context.Context, r *request) (reply any, answered bool, err error) {
 	giveUp := time.Now().Add(c.config.Timeout)
+	// An attempt with less time than a member takes to refuse would turn a certain failure into an uncertain one.
+	var refusalTime time.Duration
 	for failures := 0; ; failures++ {
 		r.sentAt = time.Now()
 		left := giveUp.Sub(r.sentAt)
@@ -148,7 +150,7 @@ func (c *Client) deliver(ctx context.Context, r *request) (reply any, answered b
 			return nil, false, contextError(ctx)
 		case c.life.Err() != nil:
 			return nil, false, ErrClosed
-		case failures > 0 && (left <= 0 || (r.inDoubt && r.effect == unrepeatable)):
+		case failures > 0 && (left <= refusalTime || (r.inDoubt && r.effect == unrepeatable)):
 			return nil, false, fmt.Errorf("%w: %w", ErrUnavailable, err)
 		}
 		limit := forever
@@ -161,6 +163,11 @@ func (c *Client) deliver(ctx context.Context, r *request) (reply any, answered b
 			return reply, sent, err
 		}
 		r.inDoubt = r.inDoubt || (sent && !isTurnedAway(err))
+		if r.inDoubt || r.effect == harmless {
+			refusalTime = 0
+		} else if isTurnedAway(err) && !r.waits {
+			refusalTime = time.Since(r.sentAt) * 5 / 4
+		}
 		if ctx.Err() != nil {
 			continue
 		}

@@ -123,6 +123,9 @@ func withAddr(settings *redis.Options, addr string) (*redis.Options, error) {
 	if err != nil {
 		host, port = strings.Trim(addr, "[]"), defaultPort
 	}
+	if _, notANumber := strconv.Atoi(host); notANumber == nil {
+		return nil, errors.New("it needs a host before its port, as in 127.0.0.1:7379")
+	}
 	if _, notIP := netip.ParseAddr(host); strings.ContainsAny(addr, "@/") || (notIP != nil && strings.Contains(host, ":")) {
 		return nil, errors.New("it must be HOST:PORT, or a URL that starts with redis:// or rediss://")
 	}

@@ -31,6 +31,7 @@ func TestBadAddressesAreExplainedWithoutTheirPassword(t *testing.T) {
 	for text, want := range map[string]string{
 		"a:1,b:port":              "address 2: its port",
 		"a:70000":                 "address 1: its port",
+		"7379":                    "needs a host",
 		"a:1:2":                   "address 1: it must be HOST:PORT",
 		"http://:secret@a":        "redis:// or rediss://",
 		"u:secret@a:1":            "must be HOST:PORT",

@@ -33,7 +33,7 @@ func TestConcurrentWritesGetTheirOwnRepliesAndApplyOnce(t *testing.T) {
 				receipt := must(far.Update(ctx, "d", node, fmt.Sprint(version), clientlib.IfVersion(version)))
 				assert.Equal(t, node, receipt.Name)
 				assert.Equal(t, version+1, receipt.Version)
-				assert.ErrorIs(t, errorOf(far.Create(ctx, "d", node, "again")), clientlib.ErrNodeExists)
+				assert.ErrorIs(t, errorOf(far.Create(ctx, "d", node, "again")), clientlib.ErrNodeExists) //nolint:testifylint // not the test's goroutine
 				assert.False(t, must(far.Unlock(ctx, node, version)))
 				if written.Add(1)%200 == 0 {
 					proxy.Reset()

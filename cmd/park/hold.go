@@ -96,7 +96,7 @@ func showLeader(ctx context.Context, r *remote, name string, follow bool) error 
 	if !follow {
 		leader, err := r.Leader(ctx, name)
 		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+			return err
 		}
 		return r.printLeader(leader)
 	}

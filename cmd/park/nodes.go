@@ -62,7 +62,7 @@ func getCommand() *cobra.Command {
 	return clientCommand(command, func(ctx context.Context, r *remote, args []string) error {
 		node, err := r.Get(ctx, args[0], args[1], readOptions()...)
 		if err != nil {
-			return fmt.Errorf("%s/%s: %w", args[0], args[1], err)
+			return err
 		}
 		if r.json {
 			return r.print(recordOf(node))
@@ -141,6 +141,9 @@ func setCommand() *cobra.Command {
 			write = r.Update
 		}
 		if flags.Changed("ttl") {
+			if *ttl <= 0 {
+				return usagef("--ttl must be above 0, not %v", *ttl)
+			}
 			options = append(options, clientlib.TTL(*ttl))
 		}
 		if flags.Changed("policy") {
@@ -191,7 +194,7 @@ func delCommand() *cobra.Command {
 		if !*all {
 			node, err := r.Delete(ctx, args[0], args[1], when.options()...)
 			if err != nil {
-				return fmt.Errorf("%s/%s: %w", args[0], args[1], err)
+				return err
 			}
 			return r.print(recordOf(node))
 		}

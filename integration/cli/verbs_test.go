@@ -44,8 +44,8 @@ func TestNodes(t *testing.T) {
 	assert.Equal(t, "config\n", sh.ok("ls"))
 
 	sh.ok("del", "config", "limit")
-	sh.fails(66, "config/limit: no such node", "get", "config", "limit")
-	sh.fails(66, `config/\x1b[2J: no such node`, "del", "config", "\x1b[2J")
+	sh.fails(66, "no such node: config/limit", "get", "config", "limit")
+	sh.fails(66, `no such node: config/\x1b[2J`, "del", "config", "\x1b[2J")
 	sh.ok("del", "config", "--all")
 	sh.fails(66, "not found", "del", "config", "--all")
 	sh.fails(66, "session 999: not found", "sessions", "999")
@@ -67,6 +67,7 @@ func TestMistakesNameTheirCause(t *testing.T) {
 		"lock --ttl 10 job -- go":         "such as 10s",
 		"lock --wait -1s job -- go":       "forever",
 		"lock --permits 0 job -- go":      "at least 1",
+		"set d n v --ttl 0":               "above 0",
 		"bench wirte":                     "choose from write",
 		"bench --clients 0":               "--clients",
 		"bench handoff --clients 1":       "at least 2",

@@ -108,10 +108,10 @@ func (t Terms) obtain(ctx context.Context, try func(ctx context.Context, wait bo
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return nil, context.Cause(ctx)
-	case err != nil:
+	case err != nil && !errors.Is(err, clientlib.ErrBusy): // which names the lock itself
 		return nil, fmt.Errorf("%q: %w", t.Name, err)
 	}
-	return l, nil
+	return l, err
 }
 
 func isOutage(err error) bool {
