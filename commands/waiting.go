@@ -18,6 +18,15 @@ func lockQueue(db uint8, name string) string { return string([]byte{'l', db}) + 
 func popQueue(db uint8, key string) string   { return string([]byte{'p', db}) + key }
 func claimQueue(domain string) string        { return "c" + domain }
 
+// JoinsQueue reports whether the command asks for a lock that others are waiting for already.
+func (inv *Invocation) JoinsQueue(tx *keyspace.Tx, db uint8) bool {
+	if inv.Command.Space() != LockSpace {
+		return false
+	}
+	_, queued := waits.Head(tx, lockQueue(db, inv.Args[0]))
+	return queued
+}
+
 // wait is for a write that cannot go ahead and has changed nothing. It joins the queues,
 // for timeout or, if that is 0, for ever, and its handler runs again each time that
 // one of them moves with it in front. The handler returns the error that wait returns.

@@ -38,19 +38,21 @@ type Batch struct {
 	Sequence uint64
 	After    uint64 // the origin's previous batch, or 0 if none was outstanding
 	Scripted bool   // some request needs a rehearsal
-	Requests string // as AppendRequest wrote them, one after another
+	// Unhurried says that its one request only joins a queue, so the leader may wait for company.
+	Unhurried bool
+	Requests  string // as AppendRequest wrote them, one after another
 }
 
 // Encode appends the batch.
 func (b *Batch) Encode(buf wire.Buf) wire.Buf {
-	return buf.Text(b.Origin.Member).Int(b.Origin.Boot).Uint(b.Sequence).Uint(b.After).Bool(b.Scripted).Text(b.Requests)
+	return buf.Text(b.Origin.Member).Int(b.Origin.Boot).Uint(b.Sequence).Uint(b.After).Bool(b.Scripted).Bool(b.Unhurried).Text(b.Requests)
 }
 
 // DecodeBatch reads what Batch.Encode wrote.
 func DecodeBatch(r *wire.Reader) Batch {
 	return Batch{
 		Origin:   waits.Origin{Member: r.Text(), Boot: r.Int()},
-		Sequence: r.Uint(), After: r.Uint(), Scripted: r.Bool(), Requests: r.Text(),
+		Sequence: r.Uint(), After: r.Uint(), Scripted: r.Bool(), Unhurried: r.Bool(), Requests: r.Text(),
 	}
 }
 

@@ -82,7 +82,7 @@ func TestLockExcludesQueuesAndForwardsSignals(t *testing.T) {
 	holder := sh.start("lock", "--owner", "first", "job", "--", "sh", "-c",
 		`for s in HUP INT QUIT USR1 USR2; do trap "echo got $s" $s; done; trap 'exit 9' TERM; echo running; for i in $(seq 600); do sleep 0.1 & wait; done`)
 	holder.await("running")
-	sh.fails(75, `"job": the lock is held by another`, "lock", "job", "--", "echo", "ran")
+	sh.fails(75, "the lock is held by another: job", "lock", "job", "--", "echo", "ran")
 	sh.fails(75, "held by another", "lock", "--wait", "50ms", "job", "--", "echo", "ran")
 
 	quitter := sh.start("lock", "--wait", "forever", "job", "--", "echo", "ran")

@@ -32,6 +32,9 @@ var (
 
 // A Proposal carries one connection's requests, one at a time.
 type Proposal struct {
+	// Unhurried says that the request only joins a queue behind others.
+	Unhurried bool
+
 	out      *resp.Writer
 	progress commands.Progress
 	done     chan error
@@ -121,6 +124,7 @@ func (o *outbox) take(origin waits.Origin, r route, into []fsm.Batch) []fsm.Batc
 			b.sent, b.route, o.lastSize = true, r, min(len(b.requests), 32<<10)
 			into = append(into, fsm.Batch{
 				Origin: origin, Sequence: b.sequence, After: after, Scripted: b.scripted, Requests: wire.Freeze(b.requests),
+				Unhurried: len(o.batches) == 1 && len(b.proposals) == 1 && b.proposals[0].Unhurried, // so it holds back no other batch
 			})
 		}
 		after = b.sequence

@@ -23,6 +23,8 @@ const (
 	// settleTime is how soon an empty entry follows the last write, to show a restart that it was committed.
 	settleTime = 100 * time.Millisecond
 	idle       = time.Hour
+	// companyTime is how long unhurried batches wait for another. An entry of their own would delay a busy lock's next release.
+	companyTime = 2 * time.Millisecond
 	// massExpiryMillis behind its deadlines, the leader stops expiring flat out, which would leave followers far behind.
 	massExpiryMillis = 60
 )
@@ -70,6 +72,7 @@ type inbox struct {
 	term    uint64
 	batches []fsm.Batch
 	bytes   int
+	since   time.Time // when the first of them came
 }
 
 // add drops what does not fit or is for an old term: its origin will send it again.
@@ -79,11 +82,24 @@ func (in *inbox) add(term uint64, batches ...fsm.Batch) {
 	if term > in.term {
 		in.term, in.batches, in.bytes = term, nil, 0
 	}
+	if len(in.batches) == 0 && len(batches) > 0 {
+		in.since = time.Now()
+	}
 	for _, b := range batches {
 		if term == in.term && in.bytes < maxInboxBytes {
 			in.batches, in.bytes = append(in.batches, b), in.bytes+len(b.Requests)
 		}
 	}
+}
+
+// patience returns how much longer its batches can wait.
+func (in *inbox) patience() time.Duration {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if len(in.batches) == 0 || slices.ContainsFunc(in.batches, func(b fsm.Batch) bool { return !b.Unhurried }) {
+		return 0
+	}
+	return companyTime - time.Since(in.since)
 }
 
 func (in *inbox) take(term uint64) []fsm.Batch {
@@ -128,6 +144,9 @@ func (p *proposer) step(term uint64) time.Duration {
 			return tickInterval
 		}
 		p.term, p.clockBase, p.clockSince = term, n.Store.Position().Now, time.Now()
+	}
+	if wait := n.inbox.patience(); wait > 0 {
+		return wait
 	}
 	entry := fsm.Entry{Term: term, Batches: n.inbox.take(term), Gone: n.goneOrigins()}
 	entry.Now = p.clockBase + time.Since(p.clockSince).Milliseconds()

@@ -40,7 +40,11 @@ func (c *connection) write(inv *commands.Invocation) error {
 		return err
 	}
 	if inv.MayWait() {
+		if len(c.run.commands) == 1 {
+			c.server.node.Store.View(func(tx *keyspace.Tx) { c.proposal.Unhurried = inv.JoinsQueue(tx, c.caller.DB) })
+		}
 		c.commitAndWait(inv.Text(commands.OptOnce))
+		c.proposal.Unhurried = false
 	} else if c.caching.tracker != nil {
 		c.commit()
 	}
