@@ -130,6 +130,9 @@ func setCommand() *cobra.Command {
 	command.MarkFlagsMutuallyExclusive("create", "if-version")
 	var value string
 	command.PreRunE = func(_ *cobra.Command, args []string) (err error) { // here Ctrl-C still ends a read
+		if flags.Changed("ttl") && *ttl <= 0 {
+			return usagef("--ttl must be above 0, not %v", *ttl)
+		}
 		value, err = valueToSet(args[2:])
 		return err
 	}
@@ -141,9 +144,6 @@ func setCommand() *cobra.Command {
 			write = r.Update
 		}
 		if flags.Changed("ttl") {
-			if *ttl <= 0 {
-				return usagef("--ttl must be above 0, not %v", *ttl)
-			}
 			options = append(options, clientlib.TTL(*ttl))
 		}
 		if flags.Changed("policy") {
