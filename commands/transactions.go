@@ -32,7 +32,7 @@ func (x *Executor) runTransaction(tx *keyspace.Tx, req *Request, out *resp.Write
 		err := x.call.execute(words)
 		if command := x.call.Command; err != nil && (command == nil || !command.IsPark()) {
 			out.Error(err)
-			continue
+			err = nil
 		}
 		if err == nil && len(queued) > 1 {
 			err = checkGathered(out, weight)

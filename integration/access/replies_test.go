@@ -32,6 +32,10 @@ func TestRepliesThatRepeatAValueJustBelowAndJustAbove(t *testing.T) {
 	}
 	require.Len(t, transact(fit).Items, fit+1)
 	require.Equal(t, "EXECABORT", transact(fit+1).Code())
+	conn.Must("MULTI")
+	conn.Must("INCR", "n")
+	conn.Must(append([]any{"MGET"}, slices.Repeat([]any{"big"}, fit+1)...)...)
+	require.Equal(t, "EXECABORT", conn.Do("EXEC").Code(), "a reply that was refused has been made too")
 	for _, m := range cluster.Members {
 		require.Equal(t, "1", m.Dial().Must("GET", "n").Text)
 	}
